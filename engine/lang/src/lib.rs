@@ -1,0 +1,1 @@
+//! Loads and evaluates Purlin's configuration language.

@@ -1,0 +1,1 @@
+//! Purlin's vocabulary: values, addresses, schemas, rows, plans and events.

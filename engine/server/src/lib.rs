@@ -1,0 +1,1 @@
+//! The engine as a gRPC service, and the host of its provider processes.

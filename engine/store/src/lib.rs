@@ -1,0 +1,1 @@
+//! Purlin's state stores: RocksDB and in memory.

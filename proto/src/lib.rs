@@ -1,0 +1,1 @@
+//! Purlin's gRPC messages and services.

@@ -1,0 +1,1 @@
+//! Scripts, commands and local services as Purlin resources.

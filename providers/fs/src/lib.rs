@@ -1,0 +1,1 @@
+//! Files, directories and symbolic links as Purlin resources.

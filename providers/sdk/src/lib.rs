@@ -1,0 +1,1 @@
+//! Write a Purlin provider in Rust.
