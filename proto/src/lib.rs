@@ -2,6 +2,11 @@
 //!
 //! Providers and clients build on this crate, so it knows nothing of the engine's own crates.
 
+mod codec;
+mod socket;
+
+pub use socket::{CONNECTION_WINDOW_BYTES, STREAM_WINDOW_BYTES, connect};
+
 #[allow(clippy::large_enum_variant, reason = "generated code")]
 pub mod v1 {
     tonic::include_proto!("purlin.v1");
@@ -12,6 +17,13 @@ pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors"
 
 /// The largest message that any side sends or accepts.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
+
+/// How many levels a value may have.
+pub const MAX_VALUE_DEPTH: usize = 256;
+
+/// A stack size on which a thread can decode the deepest allowed message, even in a debug build.
+/// Give it to every thread that handles messages.
+pub const STACK_BYTES: usize = 16 << 20;
 
 /// How the engine and a provider process find each other. `provider.proto` tells the whole story.
 pub mod handshake {
