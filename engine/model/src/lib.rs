@@ -1,3 +1,27 @@
-//! Purlin's vocabulary: values, addresses, schemas, rows, plans and events.
+//! Purlin's vocabulary: values, addresses, schemas, rows, plans and events, and the traits through
+//! which the core reaches a store and providers.
+//!
+//! Nothing here does I/O or knows protobuf. The serde forms of these types are the stored format,
+//! so a field or variant may be added, with a default, but never renamed or given a new meaning.
 
+pub mod address;
+pub mod diagnostic;
+pub mod event;
+pub mod ids;
+pub mod plan;
+pub mod provider;
+pub mod row;
+pub mod schema;
+pub mod store;
 pub mod value;
+
+pub use address::{
+    Address, BlockKind, InstanceKey, ModulePath, ProviderAddress, ProviderSource, ResourceAddress,
+};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, SourceSpan, nearest};
+pub use ids::{InstanceId, PlanId, RunId, StageId, Timestamp, Version};
+pub use row::Mode;
+pub use schema::{Attribute, Nested, Nesting, Presence, Schema, Shape};
+pub use value::{
+    ConvertError, Kind, KnownValue, Marks, Number, Path, Refinement, Step, Type, Value,
+};

@@ -1,0 +1,362 @@
+//! A plan: every decision of a run, made before anything changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::row::{Origin, Private, Row};
+use crate::{
+    Address, InstanceId, Mode, Path, PlanId, ResourceAddress, StageId, Timestamp, Value, Version,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub id: PlanId,
+    pub stage: StageId,
+    pub goal: Goal,
+    pub author: String,
+    pub created_at: Timestamp,
+    pub variables: BTreeMap<String, Value>,
+    /// In address order. What a selection leaves out has no entry.
+    pub entries: Vec<Entry>,
+    /// Only those that change.
+    pub outputs: BTreeMap<String, OutputChange>,
+    /// Nothing was left out or deferred, so a destroy must leave the stage empty.
+    pub complete: bool,
+    pub footprint: Footprint,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    /// Make the stage match the configuration.
+    #[default]
+    Converge,
+    Destroy,
+    /// Make the objects match the rows again.
+    Repair,
+    /// Converge on the configuration and variables of an earlier run.
+    Rollback,
+}
+
+/// The rows that a plan rests on, as it saw them. `None` means that there was no row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub reads: BTreeMap<Address, Option<Version>>,
+    pub writes: BTreeMap<Address, Option<Version>>,
+    /// The blocks that may lose an object. A dependent that the plan never saw makes it stale.
+    pub deletes_from: BTreeSet<ResourceAddress>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutputChange {
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub address: Address,
+    pub work: Work,
+    pub origin: Arc<Origin>,
+    /// The version of the stored row, which is at `former_address` if it moves.
+    pub version: Option<Version>,
+    /// The row as planning came to know it, where that differs from the stored one. Apply starts
+    /// from it.
+    pub revised: Option<Row>,
+    pub former_address: Option<Address>,
+    /// Absent where nothing changes.
+    pub change: Option<Box<Change>>,
+}
+
+/// What apply does at one address. Whatever it is, the row's old generations are deleted too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// Make no call.
+    Keep(Rewrite),
+    /// Begin or resume the current generation's create.
+    Create(Write),
+    /// Update or adopt the current generation.
+    Update(Write),
+    /// Begin a new generation.
+    Replace(Write),
+    /// Delete the objects, then the row.
+    Remove {
+        /// Another row holds the current object, or is about to. It is left to that row.
+        heir: Option<Holder>,
+    },
+    /// Drop the row and keep its objects.
+    Forget,
+    /// Run a task. Unless forced, skip it if its inputs turn out unchanged.
+    Run { forced: bool, inputs: Value },
+    /// A data source, already read.
+    Known(Value),
+    /// A data source to read during apply.
+    Read,
+    /// The whole block waits for a later plan.
+    Defer,
+    /// Nothing happens here, or to dependents, until a person answers.
+    Ask(Question),
+}
+
+/// Why a row that needs no call is written anyway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rewrite {
+    No,
+    /// Refreshing found something new. The write is skipped if another run gets there first.
+    Observation,
+    /// Settings such as `retain` changed.
+    Settings,
+    /// An existing object is linked as it is, since matching the configuration would replace it.
+    Link,
+}
+
+/// The terms on which apply may call `reconcile`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    /// Of the generation that will be current.
+    pub instance_id: InstanceId,
+    /// May hold unknowns. Whatever is known must be the same at apply.
+    pub inputs: Value,
+    /// How the object's inputs were seen to have drifted.
+    pub observed_inputs: Option<Value>,
+    pub planned: Option<Planned>,
+    /// Some inputs or bindings were unknown, so apply asks for the verdict again.
+    pub provisional: bool,
+    /// That second verdict may be a replacement, in this order.
+    pub may_replace: Option<Order>,
+    /// The verdict is at least an update, whatever the provider says.
+    pub forced: bool,
+    /// An object that exists without our mark may be taken over.
+    pub adopt: bool,
+    /// Planning already found that no object exists.
+    pub probed: bool,
+    pub can_precreate: bool,
+    /// Set by the block, or by a block that depends on it.
+    pub create_before_destroy: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Order {
+    CreateFirst,
+    DeleteFirst,
+}
+
+/// The result that a provider's diff foresaw.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planned {
+    pub attributes: Value,
+    pub private: Private,
+}
+
+/// A row that holds an object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Holder {
+    pub stage: StageId,
+    pub address: Address,
+}
+
+/// A create got no reply, and nothing can tell whether its object exists.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub address: Address,
+    pub instance_id: InstanceId,
+    /// The one answer that fits, other than a link.
+    pub choice: Choice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Choice {
+    Recreate,
+    Forget,
+}
+
+/// An entry as a person reviews it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub reason: Option<Reason>,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+    pub replace_paths: Vec<Path>,
+    pub former_mode: Option<Mode>,
+    pub bindings: BTreeMap<String, Action>,
+    /// The old generations that earlier runs left, newest first.
+    pub pending_deletions: Vec<(InstanceId, Value)>,
+    /// This entry's deletes come before its own write and before those of its dependencies.
+    pub delete_first: bool,
+    /// Old generations are dropped without a call.
+    pub retain: bool,
+    /// The object exists, and is not yet ours.
+    pub adopting: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    Resumed,
+    Cleanup,
+    Gone,
+    Drifted,
+    Orphan,
+    Retained,
+    Shared,
+    Found,
+    Given,
+    Requested,
+    Moved,
+    ModeChanged,
+    ProviderChanged,
+    DependencyReplaced,
+    UnknownInstances,
+    UnknownProvider,
+    WaitsOnDeferred,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Action {
+    Noop,
+    Create,
+    Update,
+    Adopt,
+    Replace,
+    Delete,
+    Forget,
+    Run,
+    Read,
+    Defer,
+    Ask,
+}
+
+impl Plan {
+    /// Whether an object, an address or an output would change.
+    pub fn has_changes(&self) -> bool {
+        let changes = |e: &Entry| e.action() != Action::Noop || e.former_address.is_some();
+        !self.outputs.is_empty() || self.entries.iter().any(changes)
+    }
+
+    pub fn entry(&self, address: &Address) -> Option<&Entry> {
+        let found = self.entries.binary_search_by(|e| e.address.cmp(address));
+        found.ok().map(|index| &self.entries[index])
+    }
+}
+
+impl Entry {
+    pub fn action(&self) -> Action {
+        let adopting = self.change.as_ref().is_some_and(|change| change.adopting);
+        match &self.work {
+            Work::Keep(_) | Work::Create(_) if self.has_old_generations() => Action::Replace,
+            Work::Keep(Rewrite::Link) => Action::Adopt,
+            Work::Keep(_) | Work::Known(_) => Action::Noop,
+            Work::Create(_) => Action::Create,
+            Work::Update(_) if adopting => Action::Adopt,
+            Work::Update(_) => Action::Update,
+            Work::Replace(_) => Action::Replace,
+            Work::Remove { heir: Some(_) } | Work::Forget => Action::Forget,
+            Work::Remove { heir: None } => Action::Delete,
+            Work::Run { .. } => Action::Run,
+            Work::Read => Action::Read,
+            Work::Defer => Action::Defer,
+            Work::Ask(_) => Action::Ask,
+        }
+    }
+
+    pub fn write(&self) -> Option<&Write> {
+        match &self.work {
+            Work::Create(write) | Work::Update(write) | Work::Replace(write) => Some(write),
+            _ => None,
+        }
+    }
+
+    pub fn may_replace(&self) -> Option<Order> {
+        self.write()?.may_replace
+    }
+
+    pub fn deletes_first(&self) -> bool {
+        self.change.as_ref().is_some_and(|c| c.delete_first)
+    }
+
+    pub fn has_old_generations(&self) -> bool {
+        let change = self.change.as_ref();
+        change.is_some_and(|c| !c.pending_deletions.is_empty())
+    }
+
+    /// Whether apply may take the current generation off the record.
+    pub fn may_end_current(&self) -> bool {
+        matches!(
+            self.work,
+            Work::Replace(_) | Work::Remove { .. } | Work::Forget
+        ) || self.may_replace().is_some()
+    }
+
+    /// Whether apply may take any generation off the record.
+    pub fn may_end_any(&self) -> bool {
+        let held_back = matches!(self.work, Work::Ask(_) | Work::Defer);
+        !held_back && (self.may_end_current() || self.has_old_generations())
+    }
+}
+
+impl Reason {
+    /// A stable name, and a phrase that completes "because".
+    pub fn describe(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Resumed => ("resumed", "an earlier run did not finish it"),
+            Self::Cleanup => ("cleanup", "an earlier run left old objects to delete"),
+            Self::Gone => ("gone", "its object no longer exists"),
+            Self::Drifted => ("drifted", "its object was changed outside Purlin"),
+            Self::Orphan => ("orphan", "it is not in the configuration"),
+            Self::Retained => ("retained", "its object is to be retained"),
+            Self::Shared => ("shared", "another resource holds the same object"),
+            Self::Found => ("found", "its object already exists"),
+            Self::Given => ("given", "-link named its object"),
+            Self::Requested => ("requested", "-replace or -force asked for it"),
+            Self::Moved => ("moved", "its object must learn its new address"),
+            Self::ModeChanged => ("mode_changed", "its mode changes"),
+            Self::ProviderChanged => ("provider_changed", "its provider changes"),
+            Self::DependencyReplaced => (
+                "dependency_replaced",
+                "it must go before a resource that it depends on is replaced",
+            ),
+            Self::UnknownInstances => (
+                "unknown_instances",
+                "its count or for_each is not known until apply",
+            ),
+            Self::UnknownProvider => (
+                "unknown_provider",
+                "its provider's configuration is not known until apply",
+            ),
+            Self::WaitsOnDeferred => ("waits_on_deferred", "it waits on a deferred resource"),
+        }
+    }
+}
+
+impl Change {
+    /// Where `before` and `after` differ, leaf by leaf.
+    pub fn changed_paths(&self) -> Vec<Path> {
+        let mut paths = Vec::new();
+        if let (Some(before), Some(after)) = (&self.before, &self.after) {
+            collect_differences(before, after, Path::root(), &mut paths);
+        }
+        paths
+    }
+}
+
+fn collect_differences(before: &Value, after: &Value, path: Path, paths: &mut Vec<Path>) {
+    if before.same_as(after) {
+        return;
+    }
+    // The keys inside a sensitive value are sensitive too.
+    let opaque = before.marks().sensitive || after.marks().sensitive;
+    let comparable = (before.fields().is_some() && after.fields().is_some())
+        || (before.length().is_some() && before.length() == after.length());
+    let is_set = matches!(after.kind(), crate::Kind::Set(..));
+    if opaque || is_set || !comparable {
+        return paths.push(path);
+    }
+    for (step, old) in before.steps() {
+        match after.child(&step) {
+            Some(new) => collect_differences(old, new, path.child(step), paths),
+            None => paths.push(path.child(step)),
+        }
+    }
+    let added = after.steps().filter(|(s, _)| before.child(s).is_none());
+    paths.extend(added.map(|(step, _)| path.child(step)));
+}

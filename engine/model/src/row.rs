@@ -1,0 +1,439 @@
+//! What the store keeps for one address.
+//!
+//! A row's status is never stored. It follows from the current generation's [`Progress`] and from
+//! whether old generations remain, so it cannot contradict them. Each kind of progress holds
+//! exactly the data that it needs, and [`KnownValue`] keeps unknowns out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::IdempotencyKey;
+use crate::{
+    InstanceId, KnownValue, Path, ProviderAddress, ProviderSource, ResourceAddress, Value,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Row {
+    Resource(Box<ResourceRow>),
+    Task(Box<TaskRow>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RowStatus {
+    Creating,
+    Created,
+    Updating,
+    Updated,
+    Replacing,
+    Replaced,
+    Deleting,
+    Running,
+    Ran,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResourceRow {
+    pub current: Generation,
+    pub chain: Chain,
+    /// A renamed object once lived at this address, and a search by inputs might find it.
+    pub no_probe: bool,
+    /// The row has moved, and its object still carries the former address.
+    pub owes_update: bool,
+}
+
+/// The generations that await deletion, newest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Chain {
+    generations: Vec<Generation>,
+    delete_first: bool,
+}
+
+/// One physical object's life at an address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generation {
+    pub instance_id: InstanceId,
+    pub origin: Origin,
+    /// The latest attempt, whether or not it finished.
+    pub declared: Declared,
+    pub protection: Protection,
+    pub progress: Progress,
+}
+
+/// Everything needed to reach an object once its configuration is gone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub provider: Arc<ProviderRecord>,
+    pub type_name: Arc<str>,
+    pub schema_version: u64,
+    pub mode: Option<Mode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProviderRecord {
+    pub source: ProviderSource,
+    pub version: String,
+    pub address: ProviderAddress,
+    pub config: KnownValue,
+}
+
+/// Which variant of a type manages an object. A type with one variant has no mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Mode {
+    Live,
+    Local,
+}
+
+/// What the configuration asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub inputs: KnownValue,
+    pub bindings: BTreeMap<String, KnownValue>,
+    pub dependencies: Arc<Dependencies>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dependencies {
+    /// Referred to by inputs or `depends_on`.
+    pub direct: BTreeSet<ResourceAddress>,
+    /// Referred to by bindings alone. Inside a cycle these impose no order on deletes.
+    pub bound: BTreeSet<ResourceAddress>,
+}
+
+/// The `lifecycle` settings that must outlast their block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Protection {
+    pub retain: bool,
+    pub create_before_destroy: bool,
+    pub prevent_destroy: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Progress {
+    Creating(Creation),
+    Ready {
+        object: Object,
+        updated: bool,
+    },
+    Updating {
+        object: Object,
+        /// What was last settled. An adoption has nothing.
+        prior: Option<Declared>,
+        /// Absent until the first call.
+        attempt: Option<Attempt>,
+    },
+    Deleting {
+        object: Object,
+        attempt: Attempt,
+    },
+}
+
+/// A create that has not finished.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Creation {
+    /// From a placeholder, a probe or a failed call.
+    pub partial: Option<Object>,
+    pub calls: Calls,
+    /// The inputs that were unknown when this was written, and are stored as null.
+    pub omitted_inputs: Vec<Path>,
+    pub omitted_bindings: Vec<String>,
+    pub attempt: Option<Attempt>,
+}
+
+/// What became of the calls that tried to create an object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Calls {
+    /// None was made, or the object is known not to exist.
+    #[default]
+    None,
+    /// Each ended in an error, or a person has settled the matter.
+    Answered,
+    /// One got no reply, so the object may exist.
+    Unanswered,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub key: IdempotencyKey,
+    /// From 1.
+    pub number: u32,
+}
+
+/// What a provider said about a real object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub attributes: KnownValue,
+    pub private: Private,
+    pub physical_id: Option<String>,
+    pub locator: Option<Locator>,
+}
+
+/// Bytes that only their provider understands. They may be secret.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Private(#[serde(with = "serde_bytes")] pub Vec<u8>);
+
+/// How to find an object with no stored state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Locator {
+    ImportId(String),
+    Identity(KnownValue),
+}
+
+/// Equal identities mean one object, in any stack.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Identity {
+    pub provider: ProviderSource,
+    pub type_name: Arc<str>,
+    pub mode: Mode,
+    pub physical_id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskRow {
+    pub origin: Origin,
+    pub inputs: KnownValue,
+    /// SHA-256 of the inputs in canonical form, write-only ones included.
+    #[serde(with = "serde_bytes")]
+    pub input_hash: [u8; 32],
+    pub progress: TaskProgress,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TaskProgress {
+    Running { attempt: Attempt },
+    Ran { output: KnownValue },
+}
+
+impl Row {
+    pub fn status(&self) -> RowStatus {
+        match self {
+            Self::Resource(row) => row.status(),
+            Self::Task(task) => match task.progress {
+                TaskProgress::Running { .. } => RowStatus::Running,
+                TaskProgress::Ran { .. } => RowStatus::Ran,
+            },
+        }
+    }
+
+    pub fn as_resource(&self) -> Option<&ResourceRow> {
+        match self {
+            Self::Resource(row) => Some(row),
+            Self::Task(_) => None,
+        }
+    }
+
+    pub fn as_task(&self) -> Option<&TaskRow> {
+        match self {
+            Self::Resource(_) => None,
+            Self::Task(task) => Some(task),
+        }
+    }
+
+    /// The object that this row lays claim to, which no other row may delete.
+    pub fn held_identity(&self) -> Option<Identity> {
+        let current = &self.as_resource()?.current;
+        match current.progress {
+            Progress::Deleting { .. } => None,
+            _ => current.identity(),
+        }
+    }
+
+    /// Inputs and attributes together, as other resources see them.
+    pub fn value(&self) -> Value {
+        match self {
+            Self::Resource(row) => row.current.value(),
+            Self::Task(task) => match &task.progress {
+                TaskProgress::Running { .. } => task.inputs.clone().into(),
+                TaskProgress::Ran { output } => overlay(&task.inputs, output),
+            },
+        }
+    }
+}
+
+impl From<ResourceRow> for Row {
+    fn from(row: ResourceRow) -> Self {
+        Self::Resource(Box::new(row))
+    }
+}
+
+impl From<TaskRow> for Row {
+    fn from(row: TaskRow) -> Self {
+        Self::Task(Box::new(row))
+    }
+}
+
+impl ResourceRow {
+    pub fn new(current: Generation) -> Self {
+        Self {
+            current,
+            chain: Chain::default(),
+            no_probe: false,
+            owes_update: false,
+        }
+    }
+
+    pub fn status(&self) -> RowStatus {
+        match (&self.current.progress, self.chain.is_empty()) {
+            (Progress::Creating(_), true) => RowStatus::Creating,
+            (Progress::Creating(_), false) => RowStatus::Replacing,
+            (Progress::Ready { updated: false, .. }, true) => RowStatus::Created,
+            (Progress::Ready { updated: true, .. }, true) => RowStatus::Updated,
+            (Progress::Updating { .. }, true) => RowStatus::Updating,
+            (Progress::Ready { .. } | Progress::Updating { .. }, false) => RowStatus::Replaced,
+            (Progress::Deleting { .. }, _) => RowStatus::Deleting,
+        }
+    }
+
+    /// Makes `successor` current. The generation that it succeeds stays on record until deleted.
+    pub fn replace_with(&mut self, successor: Generation, delete_first: bool) {
+        let former = std::mem::replace(&mut self.current, successor);
+        self.chain.generations.insert(0, former);
+        self.chain.delete_first = delete_first;
+        self.owes_update = false;
+    }
+
+    /// Takes an old generation off the record. With the last one gone, the replacement is over.
+    pub fn drop_old(&mut self, instance_id: InstanceId) {
+        let chain = &mut self.chain;
+        chain.generations.retain(|g| g.instance_id != instance_id);
+        if chain.is_empty() {
+            chain.delete_first = false;
+            if let Progress::Ready { updated, .. } = &mut self.current.progress {
+                *updated = false;
+            }
+        }
+    }
+
+    /// The current generation, then the old ones.
+    pub fn generations(&self) -> impl Iterator<Item = &Generation> {
+        std::iter::once(&self.current).chain(self.chain.iter())
+    }
+
+    pub fn generations_mut(&mut self) -> impl Iterator<Item = &mut Generation> {
+        std::iter::once(&mut self.current).chain(&mut self.chain.generations)
+    }
+}
+
+impl Chain {
+    /// Whether the replacement under way deletes these before it creates their successor.
+    pub fn delete_first(&self) -> bool {
+        self.delete_first
+    }
+}
+
+impl std::ops::Deref for Chain {
+    type Target = [Generation];
+
+    fn deref(&self) -> &[Generation] {
+        &self.generations
+    }
+}
+
+impl Generation {
+    pub fn object(&self) -> Option<&Object> {
+        match &self.progress {
+            Progress::Creating(creation) => creation.partial.as_ref(),
+            Progress::Ready { object, .. }
+            | Progress::Updating { object, .. }
+            | Progress::Deleting { object, .. } => Some(object),
+        }
+    }
+
+    /// Records newer knowledge of the object, whatever is under way.
+    pub fn set_object(&mut self, seen: Object) {
+        match &mut self.progress {
+            Progress::Creating(creation) => creation.partial = Some(seen),
+            Progress::Ready { object, .. }
+            | Progress::Updating { object, .. }
+            | Progress::Deleting { object, .. } => *object = seen,
+        }
+    }
+
+    pub fn creation(&self) -> Option<&Creation> {
+        match &self.progress {
+            Progress::Creating(creation) => Some(creation),
+            _ => None,
+        }
+    }
+
+    pub fn prior(&self) -> Option<&Declared> {
+        match &self.progress {
+            Progress::Updating { prior, .. } => prior.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn identity(&self) -> Option<Identity> {
+        self.origin.identity(self.object()?)
+    }
+
+    /// What the real object may depend on: an unfinished update may not have let go of the old.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Dependencies> {
+        let declared = std::iter::once(&self.declared).chain(self.prior());
+        declared.map(|declared| &*declared.dependencies)
+    }
+
+    /// Inputs and attributes together, as other resources see them.
+    pub fn value(&self) -> Value {
+        match self.object() {
+            Some(object) => overlay(&self.declared.inputs, &object.attributes),
+            None => self.declared.inputs.clone().into(),
+        }
+    }
+}
+
+impl Origin {
+    /// Objects made before their type had variants count as live.
+    pub fn effective_mode(&self) -> Mode {
+        self.mode.unwrap_or(Mode::Live)
+    }
+
+    pub fn identity(&self, object: &Object) -> Option<Identity> {
+        Some(Identity {
+            provider: self.provider.source.clone(),
+            type_name: self.type_name.clone(),
+            mode: self.effective_mode(),
+            physical_id: object.physical_id.clone()?,
+        })
+    }
+}
+
+impl Dependencies {
+    pub fn all(&self) -> impl Iterator<Item = &ResourceAddress> {
+        self.direct.iter().chain(&self.bound)
+    }
+}
+
+impl Creation {
+    /// Some of the stored inputs or bindings are only placeholders.
+    pub fn is_incomplete(&self) -> bool {
+        !(self.omitted_inputs.is_empty() && self.omitted_bindings.is_empty())
+    }
+
+    /// The object may exist, and nothing on record says where.
+    pub fn is_in_doubt(&self) -> bool {
+        self.partial.is_none() && self.calls == Calls::Unanswered
+    }
+}
+
+impl fmt::Debug for Private {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({} private bytes)", self.0.len())
+    }
+}
+
+/// Lays attributes over inputs. An attribute that repeats a sensitive input stays sensitive.
+pub fn overlay(inputs: &Value, attributes: &Value) -> Value {
+    let mut fields = inputs.fields().cloned().unwrap_or_default();
+    for (name, attribute) in attributes.fields().into_iter().flatten() {
+        let attribute = attribute.clone().with_marks(attributes.marks());
+        let marked = match fields.get(name) {
+            Some(input) => attribute.with_marks_from(input),
+            None => attribute,
+        };
+        fields.insert(name.clone(), marked);
+    }
+    Value::object(fields)
+}

@@ -1,0 +1,202 @@
+//! What a provider says about its types.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{BlockKind, Marks, Step, Type, Value};
+
+/// The arguments and nested blocks of a block.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schema {
+    pub attributes: BTreeMap<String, Attribute>,
+    pub blocks: BTreeMap<String, Nested>,
+    /// Using the block gives a warning with this text.
+    pub deprecation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attribute {
+    pub shape: Shape,
+    pub presence: Presence,
+    pub sensitive: bool,
+    /// Sent to the provider and never stored.
+    pub write_only: bool,
+    /// Setting the attribute gives a warning with this text.
+    pub deprecation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    Typed(Type),
+    /// Objects whose attributes have flags of their own, written with `=`.
+    Nested(Nested),
+}
+
+/// Who gives an attribute its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    Optional,
+    Computed,
+    /// The user may, and otherwise the provider does.
+    OptionalComputed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nested {
+    pub schema: Schema,
+    pub nesting: Nesting,
+    pub min_items: u64,
+    pub max_items: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nesting {
+    /// One object, or null.
+    Single,
+    /// One object, whose attributes are null when the user leaves it out.
+    Group,
+    List,
+    Set,
+    Map,
+}
+
+/// One resource, data source or task type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TypeSchema {
+    pub kind: BlockKind,
+    pub name: String,
+    pub schema: Schema,
+    /// Rises when stored attributes change shape.
+    pub version: u64,
+    pub traits: Traits,
+}
+
+/// How the engine drives a resource type. `provider.proto` describes each field, under `Lifecycle`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Traits {
+    pub read: bool,
+    pub diff: bool,
+    pub precreate: bool,
+    pub diff_creates: bool,
+    pub stable_attributes: BTreeSet<String>,
+    pub replace_triggers: BTreeSet<String>,
+    pub delete_first: bool,
+    pub create_not_repeatable: bool,
+    pub has_local_mode: bool,
+    pub aliases: BTreeSet<String>,
+    pub own_timeouts: bool,
+}
+
+impl Presence {
+    pub fn is_computed(self) -> bool {
+        matches!(self, Self::Computed | Self::OptionalComputed)
+    }
+}
+
+impl Attribute {
+    pub fn new(ty: Type, presence: Presence) -> Self {
+        Self {
+            shape: Shape::Typed(ty),
+            presence,
+            sensitive: false,
+            write_only: false,
+            deprecation: None,
+        }
+    }
+
+    pub fn implied_type(&self) -> Type {
+        match &self.shape {
+            Shape::Typed(ty) => ty.clone(),
+            Shape::Nested(nested) => nested.implied_type(),
+        }
+    }
+}
+
+impl Nested {
+    pub fn implied_type(&self) -> Type {
+        let object = self.schema.implied_type();
+        match self.nesting {
+            Nesting::Single | Nesting::Group => object,
+            // Elements of differing types fit only a tuple or an object.
+            Nesting::List | Nesting::Map if object.has_dynamic() => Type::Dynamic,
+            Nesting::List => Type::list(object),
+            Nesting::Set => Type::set(object),
+            Nesting::Map => Type::map(object),
+        }
+    }
+
+    fn map_attributes(&self, value: &Value, change: Change<'_>) -> Value {
+        match self.nesting {
+            Nesting::Single | Nesting::Group => self.schema.map_attributes(value, change),
+            _ => value.map_children(|_, item| self.schema.map_attributes(item, change)),
+        }
+    }
+}
+
+type Change<'a> = &'a dyn Fn(&Attribute, Value) -> Value;
+
+impl Schema {
+    /// A schema of plain attributes.
+    pub fn of<'a>(attributes: impl IntoIterator<Item = (&'a str, Type, Presence)>) -> Self {
+        Self {
+            attributes: attributes
+                .into_iter()
+                .map(|(name, ty, presence)| (name.to_owned(), Attribute::new(ty, presence)))
+                .collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The type of the block's value: an object with every attribute and nested block.
+    pub fn implied_type(&self) -> Type {
+        let attributes = self.attributes.iter();
+        let attributes = attributes.map(|(name, a)| (name.clone(), a.implied_type()));
+        let blocks = self.blocks.iter();
+        Type::object(attributes.chain(blocks.map(|(name, b)| (name.clone(), b.implied_type()))))
+    }
+
+    /// Marks the attributes that the schema calls sensitive, at any depth.
+    pub fn mark_sensitive(&self, value: &Value) -> Value {
+        self.map_attributes(value, &|attribute, value| match attribute.sensitive {
+            true => value.with_marks(Marks::SENSITIVE),
+            false => value,
+        })
+    }
+
+    /// Nulls the attributes that must not be stored, at any depth.
+    pub fn without_write_only(&self, value: &Value) -> Value {
+        self.map_attributes(value, &|attribute, value| match attribute.write_only {
+            true => Value::null(attribute.implied_type()),
+            false => value,
+        })
+    }
+
+    /// Makes unknown each unset attribute that the provider will fill in, at any depth.
+    pub fn with_computed_unknown(&self, inputs: &Value) -> Value {
+        self.map_attributes(
+            inputs,
+            &|attribute, value| match attribute.presence.is_computed() && value.is_null() {
+                true => Value::unknown(attribute.implied_type()).with_marks(value.marks()),
+                false => value,
+            },
+        )
+    }
+
+    fn map_attributes(&self, object: &Value, change: Change<'_>) -> Value {
+        object.map_children(|step, value| {
+            let (Step::Attribute(name) | Step::Key(name)) = &step else {
+                return value.clone();
+            };
+            match (self.attributes.get(name), self.blocks.get(name)) {
+                (Some(attribute), _) => match &attribute.shape {
+                    Shape::Typed(_) => change(attribute, value.clone()),
+                    Shape::Nested(nested) => {
+                        change(attribute, nested.map_attributes(value, change))
+                    }
+                },
+                (None, Some(nested)) => nested.map_attributes(value, change),
+                (None, None) => value.clone(),
+            }
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! What the engine needs of a state store.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::event::Outcome;
+use crate::plan::{Action, Goal, Holder, Plan};
+use crate::row::{Identity, Row, RowStatus};
+use crate::{Address, Diagnostic, KnownValue, PlanId, RunId, StageId, Timestamp, Version};
+
+/// Every method that writes returns only once the write is durable.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// The stages that have a row or an output.
+    async fn stages(&self) -> StoreResult<Vec<StageId>>;
+
+    /// A stage at one instant. A stage never written is empty.
+    async fn snapshot(&self, stage: &StageId) -> StoreResult<Snapshot>;
+
+    async fn row(&self, stage: &StageId, address: &Address) -> StoreResult<Option<StoredRow>>;
+
+    async fn outputs(&self, stage: &StageId) -> StoreResult<BTreeMap<String, KnownValue>>;
+
+    /// The rows, in any stage, whose [`Row::held_identity`] is this.
+    async fn holders(&self, identity: &Identity) -> StoreResult<Vec<Holder>>;
+
+    /// Keeps a plan with the files that it was made from. Returns its digest, in hex.
+    async fn save_plan(&self, plan: Arc<Plan>, files: PlanFiles) -> StoreResult<String>;
+
+    async fn plan(&self, id: PlanId) -> StoreResult<Option<StoredPlan>>;
+
+    /// Claims the plan and its footprint for `run`: reads shared, writes exclusive. Takes all or
+    /// nothing. Fails with `PlanConsumed` if another run has claimed or applied this plan, and
+    /// otherwise with `Claimed`. Claims last until `release`, or until the store closes.
+    async fn claim(&self, run: &Run, plan: &Plan) -> StoreResult<()>;
+
+    /// Consumes the claimed plan and opens the stage's next history version, in one write.
+    async fn begin_run(&self, run: &Run) -> StoreResult<()>;
+
+    /// Applies a begun run's transaction and appends it to history, all or nothing. Returns the
+    /// version that each written row now has. Fails with `Conflict` if a row is not at its
+    /// expected version, and with `Claimed` if another run has any claim on one.
+    async fn commit(&self, run: RunId, transaction: Transaction) -> StoreResult<Version>;
+
+    /// Records how a begun run ended.
+    async fn end_run(&self, run: RunId, outcome: Outcome) -> StoreResult<()>;
+
+    /// Ends a run's claims. If it began and did not end, history shows it as interrupted.
+    async fn release(&self, run: RunId);
+
+    /// A stage's runs, newest first, without their changes.
+    async fn history(&self, stage: &StageId) -> StoreResult<Vec<HistoryEntry>>;
+
+    /// Where the run of a history version left each row that it wrote, in address order.
+    async fn changes(&self, stage: &StageId, version: u64) -> StoreResult<Vec<RowChange>>;
+
+    /// Small facts about the store itself, such as the name given to an unnamed stack.
+    async fn settings(&self) -> StoreResult<BTreeMap<String, String>>;
+
+    async fn put_setting(&self, name: &str, value: &str) -> StoreResult<()>;
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub rows: BTreeMap<Address, StoredRow>,
+    pub outputs: BTreeMap<String, KnownValue>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredRow {
+    pub row: Row,
+    pub version: Version,
+}
+
+/// File contents by path.
+pub type PlanFiles = BTreeMap<String, Arc<[u8]>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredPlan {
+    pub plan: Arc<Plan>,
+    pub files: PlanFiles,
+    pub digest: String,
+    pub applied_by: Option<RunId>,
+}
+
+/// One apply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub stage: StageId,
+    pub plan: PlanId,
+    pub goal: Goal,
+    pub actor: String,
+    pub started_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Transaction {
+    /// At most one for each address.
+    pub rows: Vec<RowWrite>,
+    /// `None` removes the output.
+    pub outputs: BTreeMap<String, Option<KnownValue>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowWrite {
+    pub address: Address,
+    /// `None` means that there must be no row.
+    pub expected: Option<Version>,
+    /// `None` removes the row.
+    pub row: Option<Row>,
+    /// What the plan means to do here, for history.
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HistoryEntry {
+    /// From 1 in each stage.
+    pub version: u64,
+    pub run: Run,
+    /// `None` while it runs.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RowChange {
+    pub address: Address,
+    pub action: Action,
+    /// `None` if the row is gone.
+    pub status: Option<RowStatus>,
+}
+
+pub type StoreResult<T> = Result<T, StoreError>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StoreError {
+    Conflict(Address),
+    Claimed {
+        address: Address,
+        holder: Box<Run>,
+    },
+    PlanConsumed(RunId),
+    /// The store cannot be used: it is damaged, its disk is full, or the like.
+    Failed(Diagnostic),
+}
+
+impl From<StoreError> for Diagnostic {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Conflict(address) => {
+                Self::error("plan_stale", format!("another run has changed {address}"))
+                    .with_help("Make a new plan.")
+            }
+            StoreError::Claimed { address, holder } => Self::error(
+                "state_locked",
+                format!(
+                    "{address} is in use by {}, in run {}",
+                    holder.actor, holder.id
+                ),
+            )
+            .with_help("Try again when that run ends, or wait for it with -lock-timeout=5m."),
+            StoreError::PlanConsumed(run) => Self::error(
+                "plan_consumed",
+                format!("this plan was already applied, by run {run}"),
+            )
+            .with_help("A plan applies at most once, even if it fails. Make a new plan."),
+            StoreError::Failed(diagnostic) => diagnostic,
+        }
+    }
+}
+
+impl From<StoreError> for crate::Diagnostics {
+    fn from(error: StoreError) -> Self {
+        Diagnostic::from(error).into()
+    }
+}
