@@ -98,6 +98,12 @@ pub trait Instance: Send + Sync {
 
     /// Asks running calls to end soon. No further call is made.
     async fn stop(&self) {}
+
+    /// The last lines that the provider logged, with sensitive values masked, for the error about
+    /// a call that timed out. Empty if there are none.
+    fn recent_output(&self) -> String {
+        String::new()
+    }
 }
 
 /// The error for an optional call that a type lacks.
