@@ -1,0 +1,26 @@
+//! Runs the real binaries as a user would, each test in a sandbox of its own.
+//!
+//! A test binary includes this with `#[path = "../support/mod.rs"] mod support;`.
+
+// Each test binary uses only a part.
+#![allow(dead_code, unused_imports)]
+
+mod command;
+mod files;
+mod mask;
+mod process;
+mod sandbox;
+mod terminal;
+mod wait;
+
+pub use command::{Invocation, Output, Running};
+pub use files::{copy_tree, files_under};
+pub use process::Process;
+pub use rustix::process::Signal;
+pub use sandbox::Sandbox;
+pub use wait::{wait_for, wait_until};
+
+pub const CLI: &str = env!("CARGO_BIN_EXE_purlin");
+pub const ENGINE: &str = env!("CARGO_BIN_EXE_purlin-engine");
+pub const FS_PROVIDER: &str = env!("CARGO_BIN_EXE_purlin-provider-fs");
+pub const EXEC_PROVIDER: &str = env!("CARGO_BIN_EXE_purlin-provider-exec");
