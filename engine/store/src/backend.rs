@@ -1,0 +1,138 @@
+//! The ordered key-value storage that the rules are written over.
+
+use std::collections::BTreeMap;
+
+use purlin_model::store::StoreResult;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{error, keys};
+
+pub type Visitor<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> StoreResult<()>;
+
+pub trait View {
+    fn get(&self, key: &[u8]) -> StoreResult<Option<Vec<u8>>>;
+
+    /// Visits the keys that start with `prefix`, in order, with their values.
+    fn scan(&self, prefix: &[u8], visit: Visitor) -> StoreResult<()>;
+
+    /// Whether some key starts with `prefix`.
+    fn any(&self, prefix: &[u8]) -> StoreResult<bool>;
+}
+
+pub trait Backend: Send + Sync {
+    /// What is durable at this instant. Drop it before writing.
+    fn view(&self) -> Box<dyn View + '_>;
+
+    /// Writes all or nothing, and returns once that is durable. After one failure it must refuse
+    /// every write, since the claims in memory may by then be ahead of the records.
+    fn write(&self, writes: Writes) -> StoreResult<()>;
+}
+
+impl dyn View + '_ {
+    pub fn record<T: DeserializeOwned>(&self, key: &[u8]) -> StoreResult<Option<T>> {
+        self.get(key)?.map(|bytes| decode(key, &bytes)).transpose()
+    }
+
+    /// Visits the records under `prefix`, with their whole keys.
+    pub fn each<T: DeserializeOwned>(
+        &self,
+        prefix: &[u8],
+        mut visit: impl FnMut(&[u8], T) -> StoreResult<()>,
+    ) -> StoreResult<()> {
+        self.scan(prefix, &mut |key, bytes| visit(key, decode(key, bytes)?))
+    }
+
+    pub fn all<T: DeserializeOwned>(&self, prefix: &[u8]) -> StoreResult<Vec<T>> {
+        let mut records = Vec::new();
+        self.each(prefix, |_, record| {
+            records.push(record);
+            Ok(())
+        })?;
+        Ok(records)
+    }
+}
+
+/// Records to put, or with `None` to delete.
+#[derive(Default)]
+pub struct Writes {
+    records: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+    size: usize,
+}
+
+impl Writes {
+    /// Enough to spread the cost of a sync, and little enough to hold in memory.
+    const FULL_SIZE: usize = 8 << 20;
+
+    pub fn put(&mut self, key: Vec<u8>, record: &impl Serialize) -> StoreResult<()> {
+        self.set(key, Some(encode(record)?));
+        Ok(())
+    }
+
+    pub fn set(&mut self, key: Vec<u8>, bytes: Option<Vec<u8>>) {
+        self.size += key.len() + bytes.as_ref().map_or(0, Vec::len);
+        self.records.insert(key, bytes);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.size >= Self::FULL_SIZE
+    }
+
+    pub fn into_records(self) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> {
+        self.records.into_iter()
+    }
+}
+
+/// Updates that become durable together. Each sees those accepted before it.
+pub struct Group<'a> {
+    view: Box<dyn View + 'a>,
+    backend: &'a dyn Backend,
+    writes: Writes,
+}
+
+impl<'a> Group<'a> {
+    pub fn new(backend: &'a dyn Backend) -> Self {
+        Self {
+            view: backend.view(),
+            backend,
+            writes: Writes::default(),
+        }
+    }
+
+    pub fn record<T: DeserializeOwned>(&self, key: &[u8]) -> StoreResult<Option<T>> {
+        match self.writes.records.get(key) {
+            Some(bytes) => bytes.as_ref().map(|bytes| decode(key, bytes)).transpose(),
+            None => self.view.record(key),
+        }
+    }
+
+    /// An update calls this last, so that one that fails leaves nothing behind.
+    pub fn accept(&mut self, writes: Writes) {
+        for (key, bytes) in writes.into_records() {
+            self.writes.set(key, bytes);
+        }
+    }
+
+    #[cfg(feature = "rocksdb")]
+    pub fn is_full(&self) -> bool {
+        self.writes.is_full()
+    }
+
+    pub fn finish(self) -> StoreResult<()> {
+        drop(self.view);
+        if self.writes.records.is_empty() {
+            return Ok(());
+        }
+        self.backend.write(self.writes)
+    }
+}
+
+pub fn encode(record: &impl Serialize) -> StoreResult<Vec<u8>> {
+    rmp_serde::to_vec_named(record).map_err(|_| error::misuse("a record cannot be encoded"))
+}
+
+/// The decoder's own message is left out, since it may quote a secret.
+pub fn decode<T: DeserializeOwned>(key: &[u8], bytes: &[u8]) -> StoreResult<T> {
+    rmp_serde::from_slice(bytes)
+        .map_err(|_| error::damaged(format!("{} does not decode", keys::describe(key))))
+}

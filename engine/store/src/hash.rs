@@ -1,0 +1,43 @@
+//! Keyed hashes, which let a record be found by a secret without revealing it.
+
+use hmac::{Hmac, KeyInit, Mac};
+use purlin_model::row::Identity;
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hash(#[serde(with = "serde_bytes")] pub [u8; 32]);
+
+#[derive(Clone)]
+pub struct Hasher(Hmac<Sha256>);
+
+impl Hasher {
+    pub fn new(key: &[u8]) -> Self {
+        Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
+    }
+
+    /// Lengths go in too, so that no two lists of parts hash alike.
+    pub fn hash(&self, purpose: &str, parts: &[&[u8]]) -> Hash {
+        let mut mac = self.0.clone();
+        for part in [purpose.as_bytes()].iter().chain(parts) {
+            mac.update(&(part.len() as u64).to_be_bytes());
+            mac.update(part);
+        }
+        Hash(mac.finalize().into_bytes().into())
+    }
+
+    pub fn identity(&self, identity: &Identity) -> Hash {
+        let Identity {
+            provider,
+            type_name,
+            mode,
+            physical_id,
+        } = identity;
+        let mode = match mode {
+            purlin_model::Mode::Live => "live",
+            purlin_model::Mode::Local => "local",
+        };
+        let parts = [provider.as_str(), type_name, mode, physical_id];
+        self.hash("identity", &parts.map(str::as_bytes))
+    }
+}

@@ -1,0 +1,105 @@
+//! Where each record lives. A key is a tag, then parts that have a fixed size or carry their
+//! length, then at most one bare text. So no two keys collide and no prefix covers a stranger.
+
+use purlin_model::store::StoreResult;
+use purlin_model::{Address, PlanId, StageId};
+
+use crate::error;
+use crate::hash::Hash;
+
+pub const APPLIED: u8 = b'a';
+pub const CHUNK: u8 = b'b';
+pub const CHANGE: u8 = b'c';
+pub const HISTORY: u8 = b'h';
+pub const HOLDER: u8 = b'i';
+pub const SETTING: u8 = b'n';
+pub const OUTPUT: u8 = b'o';
+pub const PLAN: u8 = b'p';
+pub const ROW: u8 = b'r';
+pub const STAGE: u8 = b's';
+pub const LAST_VERSION: u8 = b'v';
+
+/// An address as a key holds it.
+pub struct AddressText(String);
+
+impl AddressText {
+    /// `None` if the text would not read back as this address, and so might stand for another.
+    pub fn new(address: &Address) -> Option<Self> {
+        let text = address.to_string();
+        let faithful = text.parse::<Address>().is_ok_and(|read| read == *address);
+        faithful.then_some(Self(text))
+    }
+}
+
+fn join(mut key: Vec<u8>, part: impl AsRef<[u8]>) -> Vec<u8> {
+    key.extend_from_slice(part.as_ref());
+    key
+}
+
+fn join_stage(key: Vec<u8>, stage: &StageId) -> Vec<u8> {
+    [&stage.stack, &stage.stage].iter().fold(key, |key, name| {
+        join(join(key, (name.len() as u64).to_be_bytes()), name)
+    })
+}
+
+/// What a stage's keys with this tag start with.
+pub fn within(tag: u8, stage: &StageId) -> Vec<u8> {
+    join_stage(vec![tag], stage)
+}
+
+pub fn row(stage: &StageId, address: &AddressText) -> Vec<u8> {
+    join(within(ROW, stage), &address.0)
+}
+
+pub fn output(stage: &StageId, name: &str) -> Vec<u8> {
+    join(within(OUTPUT, stage), name)
+}
+
+pub fn history(stage: &StageId, version: u64) -> Vec<u8> {
+    join(within(HISTORY, stage), version.to_be_bytes())
+}
+
+pub fn changes(stage: &StageId, version: u64) -> Vec<u8> {
+    join(within(CHANGE, stage), version.to_be_bytes())
+}
+
+pub fn change(stage: &StageId, version: u64, address: &AddressText) -> Vec<u8> {
+    join(changes(stage, version), &address.0)
+}
+
+pub fn holders(identity: Hash) -> Vec<u8> {
+    join(vec![HOLDER], identity.0)
+}
+
+pub fn holder(identity: Hash, stage: &StageId, address: &AddressText) -> Vec<u8> {
+    join(join_stage(holders(identity), stage), &address.0)
+}
+
+pub fn plan(id: PlanId) -> Vec<u8> {
+    join(vec![PLAN], id.0)
+}
+
+pub fn applied(id: PlanId) -> Vec<u8> {
+    join(vec![APPLIED], id.0)
+}
+
+pub fn chunk(content: Hash) -> Vec<u8> {
+    join(vec![CHUNK], content.0)
+}
+
+pub fn setting(name: &str) -> Vec<u8> {
+    join(vec![SETTING], name)
+}
+
+/// The name or address that follows `prefix` in `key`.
+pub fn tail<T: std::str::FromStr>(key: &[u8], prefix: &[u8]) -> StoreResult<T> {
+    key.strip_prefix(prefix)
+        .and_then(|tail| str::from_utf8(tail).ok()?.parse().ok())
+        .ok_or_else(|| error::damaged(format!("{} has a malformed key", describe(key))))
+}
+
+pub fn describe(key: &[u8]) -> String {
+    let words = key.split(u8::is_ascii_control).filter(|w| !w.is_empty());
+    let words: Vec<_> = words.map(|w| w.escape_ascii().to_string()).collect();
+    format!("the record {}", words.join("/"))
+}

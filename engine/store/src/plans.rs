@@ -1,0 +1,159 @@
+//! Plans and their files, cut into chunks that are stored once by content.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
+use purlin_model::PlanId;
+use purlin_model::plan::Plan;
+use purlin_model::store::{PlanFiles, StoreError, StoreResult, StoredPlan};
+
+use crate::backend::{Backend, Group, View, Writes, decode, encode};
+use crate::hash::{Hash, Hasher};
+use crate::records::PlanRecord;
+use crate::{error, keys};
+
+const CHUNK_SIZE: usize = 1 << 20;
+
+/// A plan that no reader can see yet.
+pub struct Draft {
+    id: PlanId,
+    record: PlanRecord,
+    /// The last chunks. A small plan is all here, and so costs one sync.
+    unwritten: Writes,
+}
+
+impl Draft {
+    /// Writes chunks as it goes, so that a large plan is never in memory twice.
+    pub fn new(
+        backend: &dyn Backend,
+        hasher: &Hasher,
+        plan: &Plan,
+        files: &PlanFiles,
+    ) -> StoreResult<Self> {
+        let mut chunker = Chunker {
+            backend,
+            hasher,
+            partial: Vec::new(),
+            hashes: Vec::new(),
+            unwritten: Writes::default(),
+            failure: None,
+        };
+        let encoding = chunker.store(|out| {
+            let mut out = BufWriter::new(out);
+            rmp_serde::encode::write_named(&mut out, plan).map_err(io::Error::other)?;
+            out.flush()
+        })?;
+        let mut contents = BTreeMap::new();
+        for (path, content) in files {
+            contents.insert(path.clone(), chunker.store(|out| out.write_all(content))?);
+        }
+        let record = PlanRecord {
+            digest: hasher.hash("plan", &[&encode(&(&encoding, &contents))?]),
+            plan: encoding,
+            files: contents,
+        };
+        Ok(Self {
+            id: plan.id,
+            record,
+            unwritten: chunker.unwritten,
+        })
+    }
+
+    /// Returns the digest. A stored plan never changes, since approvals name it.
+    pub fn publish(mut self, group: &mut Group) -> StoreResult<String> {
+        let key = keys::plan(self.id);
+        let stored = group.record::<PlanRecord>(&key)?;
+        if stored.is_some_and(|stored| stored != self.record) {
+            return Err(error::misuse(format!("two plans have the id {}", self.id)));
+        }
+        self.unwritten.put(key, &self.record)?;
+        group.accept(self.unwritten);
+        Ok(hex::encode(self.record.digest.0))
+    }
+}
+
+struct Chunker<'a> {
+    backend: &'a dyn Backend,
+    hasher: &'a Hasher,
+    partial: Vec<u8>,
+    hashes: Vec<Hash>,
+    unwritten: Writes,
+    /// The cause of an `io::Error`, which would not survive the trip through an encoder.
+    failure: Option<StoreError>,
+}
+
+impl Chunker<'_> {
+    fn store(&mut self, fill: impl FnOnce(&mut Self) -> io::Result<()>) -> StoreResult<Vec<Hash>> {
+        let filled = fill(self);
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
+        filled.map_err(|_| error::misuse("a plan cannot be encoded"))?;
+        if !self.partial.is_empty() {
+            self.cut()?;
+        }
+        Ok(std::mem::take(&mut self.hashes))
+    }
+
+    fn cut(&mut self) -> StoreResult<()> {
+        let chunk = std::mem::take(&mut self.partial);
+        let hash = chunk_hash(self.hasher, &chunk);
+        self.hashes.push(hash);
+        let key = keys::chunk(hash);
+        if !self.backend.view().any(&key)? {
+            self.unwritten.set(key, Some(chunk));
+        }
+        if self.unwritten.is_full() {
+            self.backend.write(std::mem::take(&mut self.unwritten))?;
+        }
+        Ok(())
+    }
+}
+
+impl Write for Chunker<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let taken = bytes.len().min(CHUNK_SIZE - self.partial.len());
+        self.partial.extend_from_slice(&bytes[..taken]);
+        if self.partial.len() == CHUNK_SIZE
+            && let Err(failure) = self.cut()
+        {
+            self.failure.get_or_insert(failure);
+            return Err(io::ErrorKind::Other.into());
+        }
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn chunk_hash(hasher: &Hasher, chunk: &[u8]) -> Hash {
+    hasher.hash("chunk", &[chunk])
+}
+
+pub fn load(view: &dyn View, id: PlanId) -> StoreResult<Option<StoredPlan>> {
+    let key = keys::plan(id);
+    let Some(record) = view.record::<PlanRecord>(&key)? else {
+        return Ok(None);
+    };
+    let join = |chunks: &[Hash]| {
+        let mut content = Vec::new();
+        for &hash in chunks {
+            let missing = || error::damaged(format!("a part of plan {id} is missing"));
+            content.append(&mut view.get(&keys::chunk(hash))?.ok_or_else(missing)?);
+        }
+        StoreResult::Ok(content)
+    };
+    let mut files = PlanFiles::new();
+    for (path, chunks) in record.files {
+        files.insert(path, join(&chunks)?.into());
+    }
+    Ok(Some(StoredPlan {
+        plan: Arc::new(decode(&key, &join(&record.plan)?)?),
+        files,
+        digest: hex::encode(record.digest.0),
+        applied_by: view.record(&keys::applied(id))?,
+    }))
+}

@@ -1,0 +1,171 @@
+//! The `Store` trait, for any place where the rules can run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use purlin_model::event::Outcome;
+use purlin_model::plan::{Holder, Plan};
+use purlin_model::row::Identity;
+use purlin_model::store::{
+    HistoryEntry, PlanFiles, RowChange, Run, Snapshot, Store, StoreResult, StoredPlan, StoredRow,
+    Transaction,
+};
+use purlin_model::{Address, KnownValue, PlanId, RunId, StageId, Version};
+
+use crate::backend::{Backend, View, Writes};
+use crate::hash::Hasher;
+use crate::plans::{self, Draft};
+use crate::updates::Update;
+use crate::{error, keys, queries, verify};
+
+/// Owns a backend and the claims, and decides which thread does the work.
+pub trait Host: Send + Sync {
+    /// Runs work that needs no claims, alongside any other.
+    fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Backend, &Hasher) -> StoreResult<T> + Send + 'static,
+    ) -> impl Future<Output = StoreResult<T>> + Send;
+
+    /// Runs updates one at a time, in order of arrival, and answers once what each wrote and saw
+    /// is durable. An update runs whole or not at all, whatever becomes of its future.
+    fn update<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Update) -> StoreResult<T> + Send + 'static,
+    ) -> impl Future<Output = StoreResult<T>> + Send;
+}
+
+pub struct StateStore<H>(pub(crate) H);
+
+impl<H: Host> StateStore<H> {
+    /// Reads the whole store, and fails with `store_damaged` at the first fault: a record that
+    /// does not decode, an identity index that differs from the rows, an instance id used twice
+    /// in a stage, a gap in history, or a plan with a part missing.
+    pub async fn verify(&self) -> StoreResult<()> {
+        let work =
+            |backend: &dyn Backend, hasher: &Hasher| verify::verify(&*backend.view(), hasher);
+        self.0.run(work).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&dyn View) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        self.0.run(|backend, _| query(&*backend.view())).await
+    }
+}
+
+#[async_trait]
+impl<H: Host> Store for StateStore<H> {
+    async fn stages(&self) -> StoreResult<Vec<StageId>> {
+        self.read(queries::stages).await
+    }
+
+    async fn snapshot(&self, stage: &StageId) -> StoreResult<Snapshot> {
+        let stage = stage.clone();
+        self.read(move |view| queries::snapshot(view, &stage)).await
+    }
+
+    async fn row(&self, stage: &StageId, address: &Address) -> StoreResult<Option<StoredRow>> {
+        let (stage, address) = (stage.clone(), address.clone());
+        self.read(move |view| queries::row(view, &stage, &address))
+            .await
+    }
+
+    async fn outputs(&self, stage: &StageId) -> StoreResult<BTreeMap<String, KnownValue>> {
+        let stage = stage.clone();
+        self.read(move |view| queries::outputs(view, &stage)).await
+    }
+
+    async fn holders(&self, identity: &Identity) -> StoreResult<Vec<Holder>> {
+        let identity = identity.clone();
+        let find = move |backend: &dyn Backend, hasher: &Hasher| {
+            let prefix = keys::holders(hasher.identity(&identity));
+            backend.view().all::<Holder>(&prefix)
+        };
+        let mut holders = self.0.run(find).await?;
+        holders.sort();
+        Ok(holders)
+    }
+
+    async fn save_plan(&self, plan: Arc<Plan>, files: PlanFiles) -> StoreResult<String> {
+        let draft = self
+            .0
+            .run(move |backend, hasher| Draft::new(backend, hasher, &plan, &files));
+        let draft = draft.await?;
+        self.0.update(|update| draft.publish(update.group)).await
+    }
+
+    async fn plan(&self, id: PlanId) -> StoreResult<Option<StoredPlan>> {
+        self.read(move |view| plans::load(view, id)).await
+    }
+
+    async fn claim(&self, run: &Run, plan: &Plan) -> StoreResult<()> {
+        if (run.plan, &run.stage) != (plan.id, &plan.stage) {
+            let summary = format!("run {} is not a run of plan {}", run.id, plan.id);
+            return Err(error::misuse(summary));
+        }
+        let (run, footprint) = (run.clone(), plan.footprint.clone());
+        self.0.update(|update| update.claim(run, footprint)).await
+    }
+
+    async fn begin_run(&self, run: &Run) -> StoreResult<()> {
+        let run = run.clone();
+        self.0.update(|update| update.begin_run(run)).await
+    }
+
+    async fn commit(&self, run: RunId, transaction: Transaction) -> StoreResult<Version> {
+        self.0
+            .update(move |update| update.commit(run, transaction))
+            .await
+    }
+
+    async fn end_run(&self, run: RunId, outcome: Outcome) -> StoreResult<()> {
+        self.0
+            .update(move |update| update.end_run(run, outcome))
+            .await
+    }
+
+    async fn release(&self, run: RunId) {
+        let release = move |update: Update| {
+            update.claims.remove(run);
+            Ok(())
+        };
+        // This writes nothing, so an error belongs to some other update, which reports it.
+        let _ = self.0.update(release).await;
+    }
+
+    async fn history(&self, stage: &StageId) -> StoreResult<Vec<HistoryEntry>> {
+        let stage = stage.clone();
+        let mut entries = self
+            .read(move |view| queries::history(view, &stage))
+            .await?;
+        let settle = |update: Update| {
+            for entry in entries.iter_mut().filter(|entry| entry.outcome.is_none()) {
+                entry.outcome = update.outcome(&entry.run.stage, entry.version)?;
+            }
+            Ok(entries)
+        };
+        self.0.update(settle).await
+    }
+
+    async fn changes(&self, stage: &StageId, version: u64) -> StoreResult<Vec<RowChange>> {
+        let stage = stage.clone();
+        self.read(move |view| queries::changes(view, &stage, version))
+            .await
+    }
+
+    async fn settings(&self) -> StoreResult<BTreeMap<String, String>> {
+        self.read(queries::settings).await
+    }
+
+    async fn put_setting(&self, name: &str, value: &str) -> StoreResult<()> {
+        let mut writes = Writes::default();
+        writes.put(keys::setting(name), &value)?;
+        let put = |update: Update| {
+            update.group.accept(writes);
+            Ok(())
+        };
+        self.0.update(put).await
+    }
+}

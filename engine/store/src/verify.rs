@@ -1,0 +1,98 @@
+//! The one judge of a store's integrity.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use purlin_model::plan::Holder;
+use purlin_model::store::{RowChange, StoreResult};
+use purlin_model::{Address, KnownValue, PlanId, RunId, StageId};
+
+use crate::backend::{View, decode};
+use crate::hash::Hasher;
+use crate::keys::AddressText;
+use crate::records::{PlanRecord, RowRecord, RunRecord, StageRecord};
+use crate::{error, keys, plans};
+
+pub fn verify(view: &dyn View, hasher: &Hasher) -> StoreResult<()> {
+    let mut rows = Rows {
+        hasher,
+        last_version: view.record(&[keys::LAST_VERSION])?.unwrap_or(0),
+        keys: HashSet::new(),
+        holders: BTreeMap::new(),
+    };
+    for StageRecord { stage, runs } in view.all(&[keys::STAGE])? {
+        rows.check_stage(view, &stage)?;
+        let history = view.all::<RunRecord>(&keys::within(keys::HISTORY, &stage))?;
+        if !history.iter().map(|run| run.version).eq(1..=runs) {
+            return Err(error::damaged(format!("the history of {stage} has a gap")));
+        }
+    }
+
+    let mut plan_ids = Vec::new();
+    view.scan(&[], &mut |key, bytes| {
+        let sound = match key.split_first() {
+            Some((&keys::ROW, _)) => rows.keys.contains(key),
+            Some((&keys::HOLDER, _)) => rows.holders.remove(key) == Some(decode(key, bytes)?),
+            Some((&keys::CHUNK, _)) => key == keys::chunk(plans::chunk_hash(hasher, bytes)),
+            Some((&keys::PLAN, id)) => {
+                decode::<PlanRecord>(key, bytes)?;
+                let id = uuid::Uuid::from_slice(id).map(PlanId);
+                id.map(|id| plan_ids.push(id)).is_ok()
+            }
+            Some((&keys::APPLIED, _)) => return decode::<RunId>(key, bytes).map(drop),
+            Some((&keys::CHANGE, _)) => return decode::<RowChange>(key, bytes).map(drop),
+            Some((&keys::OUTPUT, _)) => return decode::<KnownValue>(key, bytes).map(drop),
+            Some((&keys::SETTING, _)) => return decode::<String>(key, bytes).map(drop),
+            Some((&keys::HISTORY, _)) => return decode::<RunRecord>(key, bytes).map(drop),
+            // Decoded above.
+            Some((&keys::STAGE | &keys::LAST_VERSION, _)) => true,
+            _ => false,
+        };
+        let stray = || error::damaged(format!("{} does not belong", keys::describe(key)));
+        sound.then_some(()).ok_or_else(stray)
+    })?;
+    if let Some(Holder { stage, address }) = rows.holders.values().next() {
+        let detail = format!("the identity index lacks {address} in {stage}");
+        return Err(error::damaged(detail));
+    }
+    plan_ids
+        .into_iter()
+        .try_for_each(|id| plans::load(view, id).map(drop))
+}
+
+/// What the rows say the rest of the store must hold.
+struct Rows<'a> {
+    hasher: &'a Hasher,
+    last_version: u64,
+    keys: HashSet<Vec<u8>>,
+    holders: BTreeMap<Vec<u8>, Holder>,
+}
+
+impl Rows<'_> {
+    fn check_stage(&mut self, view: &dyn View, stage: &StageId) -> StoreResult<()> {
+        let prefix = keys::within(keys::ROW, stage);
+        let mut instances = HashMap::new();
+        view.each(&prefix, |key, record: RowRecord| {
+            let address: Address = keys::tail(key, &prefix)?;
+            let fault = |fault: &str| Err(error::damaged(format!("{address} in {stage} {fault}")));
+            if record.version.0 > self.last_version {
+                return fault("has a version that was never issued");
+            }
+            let resource = record.row.as_resource();
+            for generation in resource.iter().flat_map(|row| row.generations()) {
+                if let Some(other) = instances.insert(generation.instance_id, address.clone()) {
+                    return fault(&format!("shares an instance id with {other}"));
+                }
+            }
+            if record.held != record.row.held_identity().map(|i| self.hasher.identity(&i)) {
+                return fault("is indexed under the wrong identity");
+            }
+            if let Some((identity, text)) = record.held.zip(AddressText::new(&address)) {
+                let key = keys::holder(identity, stage, &text);
+                let stage = stage.clone();
+                self.holders.insert(key, Holder { stage, address });
+            }
+            self.keys.insert(key.to_vec());
+            Ok(())
+        })
+    }
+}
