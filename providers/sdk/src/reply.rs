@@ -1,0 +1,98 @@
+//! Runs a call, and turns its remarks, result, failure or panic into what the protocol wants.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+
+use futures_util::future::{FutureExt, OptionFuture};
+use purlin_proto::v1;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Response, Status};
+
+use crate::context::Remark;
+use crate::{Error, Result, State};
+
+/// How many notes may wait for the engine before the call that makes them has to wait too.
+const BACKLOG: usize = 32;
+
+pub(crate) type Remarks = mpsc::Sender<Remark>;
+pub(crate) type Stream<R> = ReceiverStream<Result<R, Status>>;
+
+/// A finished call. It has a value unless one of its diagnostics is an error.
+pub(crate) struct Outcome<T> {
+    pub value: Option<T>,
+    pub diagnostics: Vec<v1::Diagnostic>,
+    pub partial: Option<State>,
+}
+
+pub(crate) async fn unary<T, F>(call: impl FnOnce(Remarks) -> F) -> Result<Outcome<T>, Status>
+where
+    F: Future<Output = Result<T>>,
+{
+    finish(call, |_| async {}).await
+}
+
+/// Streams the call's notes and then its result. Dropping the stream drops the call.
+pub(crate) fn streaming<T, F, R>(
+    call: impl FnOnce(Remarks) -> F + Send + 'static,
+    note: fn(String) -> R,
+    result: fn(Outcome<T>) -> R,
+) -> Response<Stream<R>>
+where
+    F: Future<Output = Result<T>> + Send,
+    T: Send + 'static,
+    R: Send + 'static,
+{
+    let (sender, receiver) = mpsc::channel(BACKLOG);
+    tokio::spawn(async move {
+        let send = |message| sender.send(message).map(drop);
+        tokio::select! {
+            outcome = finish(call, |text| send(Ok(note(text)))) => send(outcome.map(result)).await,
+            () = sender.closed() => {}
+        }
+    });
+    Response::new(ReceiverStream::new(receiver))
+}
+
+async fn finish<T, F, N>(
+    call: impl FnOnce(Remarks) -> F,
+    note: impl Fn(String) -> N,
+) -> Result<Outcome<T>, Status>
+where
+    F: Future<Output = Result<T>>,
+    N: Future<Output = ()>,
+{
+    let (sender, mut remarks) = mpsc::channel(BACKLOG);
+    let mut work = pin!(AssertUnwindSafe(call(sender)).catch_unwind());
+    let mut diagnostics = Vec::new();
+    let mut pass_on = |remark| match remark {
+        Remark::Note(text) => Some(note(text)),
+        Remark::Warning(warning) => {
+            diagnostics.push(*warning);
+            None
+        }
+    };
+    let result = loop {
+        tokio::select! {
+            ended = &mut work => break ended.unwrap_or_else(|_| Err(Error::panicked())),
+            Some(remark) = remarks.recv() => OptionFuture::from(pass_on(remark)).await,
+        };
+    };
+    remarks.close();
+    while let Ok(remark) = remarks.try_recv() {
+        OptionFuture::from(pass_on(remark)).await;
+    }
+    let (value, partial) = match result {
+        Ok(value) => (Some(value), None),
+        Err(error) => {
+            let (diagnostic, partial) = error.into_reply()?;
+            diagnostics.push(diagnostic);
+            (None, partial)
+        }
+    };
+    Ok(Outcome {
+        value,
+        diagnostics,
+        partial,
+    })
+}

@@ -1,0 +1,81 @@
+//! A provider's `main`: the handshake, the server and the exit.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use purlin_proto::handshake::{GREETING, PROTOCOL_VERSION, SOCKET_VARIABLE};
+use purlin_proto::v1::provider_server::ProviderServer;
+use purlin_proto::{CONNECTION_WINDOW_BYTES, MAX_MESSAGE_BYTES, STACK_BYTES, STREAM_WINDOW_BYTES};
+use tokio::net::UnixListener;
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::transport::Server;
+
+use crate::service::Service;
+use crate::{Config, Provider};
+
+/// Calls mostly wait, and an engine runs many providers, so each takes few threads.
+const WORKER_THREADS: usize = 2;
+
+/// Serves the engine that started this process, until standard input closes.
+pub fn serve<C: Config>(provider: Provider<C>) -> ExitCode {
+    let program = format!("purlin-provider-{}", provider.name);
+    let Some(socket) = std::env::var_os(SOCKET_VARIABLE) else {
+        let types = provider.describe().types;
+        let types: Vec<&str> = types.iter().map(|of| of.name.as_str()).collect();
+        eprintln!(
+            "{program} {} is a Purlin provider, for {}.\n\
+             It is not run by hand: `purlin` starts it when a configuration uses those types.",
+            provider.version,
+            types.join(", ")
+        );
+        return ExitCode::FAILURE;
+    };
+    match run(provider, Path::new(&socket)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{program}: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run<C: Config>(provider: Provider<C>, socket: &Path) -> Result<(), Box<dyn Error>> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKER_THREADS)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(async {
+        let listener = UnixListener::bind(socket)
+            .map_err(|error| format!("cannot listen on {}: {error}", socket.display()))?;
+        // The engine picks the version, and says which side to upgrade if none is shared.
+        writeln!(io::stdout(), "{GREETING} {PROTOCOL_VERSION}")?;
+        let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        tokio::select! {
+            served = listen(provider, listener) => served?,
+            _ = tokio::io::copy(&mut input, &mut nowhere) => {}
+        }
+        // The engine may be gone, and with it anyone else who would tidy up.
+        std::fs::remove_file(socket).ok();
+        Ok(())
+    });
+    // Calls must survive a kill anyway, so a stuck one is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+pub(crate) async fn listen<C: Config>(
+    provider: Provider<C>,
+    listener: UnixListener,
+) -> Result<(), tonic::transport::Error> {
+    let service = ProviderServer::new(Service::new(provider))
+        .max_decoding_message_size(MAX_MESSAGE_BYTES)
+        .max_encoding_message_size(MAX_MESSAGE_BYTES);
+    Server::builder()
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .serve_with_incoming(service, UnixListenerStream::new(listener))
+        .await
+}
