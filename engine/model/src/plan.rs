@@ -18,6 +18,8 @@ pub struct Plan {
     pub author: String,
     pub created_at: Timestamp,
     pub variables: BTreeMap<String, Value>,
+    /// The rows that renames rewrite or remove, in one write before any other step.
+    pub relocations: BTreeMap<Address, Option<Row>>,
     /// In address order. What a selection leaves out has no entry.
     pub entries: Vec<Entry>,
     /// Only those that change.
@@ -59,7 +61,7 @@ pub struct Entry {
     pub address: Address,
     pub work: Work,
     pub origin: Arc<Origin>,
-    /// The version of the stored row, which is at `former_address` if it moves.
+    /// The version of the row that is stored at this address.
     pub version: Option<Version>,
     /// The row as planning came to know it, where that differs from the stored one. Apply starts
     /// from it.
@@ -75,11 +77,11 @@ pub enum Work {
     /// Make no call.
     Keep(Rewrite),
     /// Begin or resume the current generation's create.
-    Create(Write),
+    Create(Box<Write>),
     /// Update or adopt the current generation.
-    Update(Write),
+    Update(Box<Write>),
     /// Begin a new generation.
-    Replace(Write),
+    Replace(Box<Write>),
     /// Delete the objects, then the row.
     Remove {
         /// Another row holds the current object, or is about to. It is left to that row.
@@ -93,7 +95,7 @@ pub enum Work {
     Known(Value),
     /// A data source to read during apply.
     Read,
-    /// The whole block waits for a later plan.
+    /// Waits for a later plan. An address without a key stands for its whole block.
     Defer,
     /// Nothing happens here, or to dependents, until a person answers.
     Ask(Question),
@@ -116,7 +118,7 @@ pub enum Rewrite {
 pub struct Write {
     /// Of the generation that will be current.
     pub instance_id: InstanceId,
-    /// May hold unknowns. Whatever is known must be the same at apply.
+    /// As evaluated, with any unknowns. Whatever is known must be the same at apply.
     pub inputs: Value,
     /// How the object's inputs were seen to have drifted.
     pub observed_inputs: Option<Value>,
@@ -125,12 +127,16 @@ pub struct Write {
     pub provisional: bool,
     /// That second verdict may be a replacement, in this order.
     pub may_replace: Option<Order>,
+    /// A dependent is, or may be, replaced. It would have to go before a delete-first replacement.
+    pub has_replaced_dependent: bool,
     /// The verdict is at least an update, whatever the provider says.
     pub forced: bool,
     /// An object that exists without our mark may be taken over.
     pub adopt: bool,
     /// Planning already found that no object exists.
     pub probed: bool,
+    /// For a new row: see [`ResourceRow::no_probe`](crate::row::ResourceRow::no_probe).
+    pub no_probe: bool,
     pub can_precreate: bool,
     /// Set by the block, or by a block that depends on it.
     pub create_before_destroy: bool,
@@ -229,8 +235,9 @@ pub enum Action {
 impl Plan {
     /// Whether an object, an address or an output would change.
     pub fn has_changes(&self) -> bool {
-        let changes = |e: &Entry| e.action() != Action::Noop || e.former_address.is_some();
-        !self.outputs.is_empty() || self.entries.iter().any(changes)
+        !self.outputs.is_empty()
+            || !self.relocations.is_empty()
+            || self.entries.iter().any(|e| e.action() != Action::Noop)
     }
 
     pub fn entry(&self, address: &Address) -> Option<&Entry> {
@@ -261,6 +268,13 @@ impl Entry {
 
     pub fn write(&self) -> Option<&Write> {
         match &self.work {
+            Work::Create(write) | Work::Update(write) | Work::Replace(write) => Some(write),
+            _ => None,
+        }
+    }
+
+    pub fn write_mut(&mut self) -> Option<&mut Write> {
+        match &mut self.work {
             Work::Create(write) | Work::Update(write) | Work::Replace(write) => Some(write),
             _ => None,
         }
