@@ -1,1 +1,79 @@
-//! The purlin command.
+//! The `purlin` command: arguments, prompts and rendering around the engine's gRPC API.
+//!
+//! It knows nothing of the store, the configuration language or the lifecycle's rules. All that it
+//! shows comes from the engine's messages.
+
+mod args;
+mod commands;
+mod console;
+mod engine;
+mod exit;
+mod failure;
+#[cfg(test)]
+mod fixtures;
+mod interrupts;
+mod json;
+mod plan_file;
+mod progress;
+mod render;
+mod run;
+mod tally;
+mod values;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use purlin_proto::STACK_BYTES;
+
+use crate::args::{Arguments, Request};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::failure::{Failure, Result};
+
+/// Runs the command that the process's arguments name.
+pub fn main(version: &'static str) -> ExitCode {
+    let invocation = args::parse(std::env::args_os().skip(1));
+    let console = Arc::new(Console::new(invocation.no_color, invocation.events));
+    console.event(|| json::events::version(version));
+    let result = invocation.request.and_then(|request| match request {
+        Request::Help(text) => {
+            console.print(&text);
+            Ok(Exit::Success)
+        }
+        Request::Version => {
+            console.print(&format!("purlin {version}\n"));
+            Ok(Exit::Success)
+        }
+        Request::Run(arguments) => run_on_deep_stack(*arguments, &console),
+    });
+    let exit = result.unwrap_or_else(|failure| {
+        console.diagnostics(&failure.diagnostics);
+        failure.exit
+    });
+    ExitCode::from(console.finish(exit).code())
+}
+
+/// Decoding and rendering recurse through values, deeper than a default stack allows.
+fn run_on_deep_stack(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
+    let no_thread = |error| Failure::new("no_resources", format!("cannot start a thread: {error}"));
+    // The worker keeps signals and the connection alive while the command blocks on a stream.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()
+        .map_err(no_thread)?;
+    std::thread::scope(|scope| {
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || {
+                runtime.block_on(commands::run(arguments, console))
+            })
+            .map_err(no_thread)?
+            .join()
+            .unwrap_or_else(|_| {
+                Err(Failure::new("internal_error", "the command crashed")
+                    .help("this is a bug in Purlin; please report it"))
+            })
+    })
+}

@@ -1,0 +1,224 @@
+//! The commands. Their comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{ArgAction, Parser, Subcommand};
+
+use super::flags::{Input, Planning, Running, Selection, Steering, positive};
+
+/// Purlin plans and applies infrastructure from Terraform configuration.
+#[derive(Parser)]
+#[command(
+    name = "purlin",
+    bin_name = "purlin",
+    no_binary_name = true,
+    args_override_self = true,
+    // The real version is printed by the caller, which knows it.
+    version = "",
+    disable_version_flag = true,
+    after_help = "Every flag takes one dash or two.
+
+Examples:
+  purlin plan                       See what would change
+  purlin apply                      Make the changes, after you confirm
+  purlin -chdir=infra output -json  Read another folder's outputs"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Switch to this folder first
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
+    pub chdir: Option<PathBuf>,
+
+    /// The stage to work on [default: PURLIN_STAGE, or "default"]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options", value_parser = NonEmptyStringValueParser::new())]
+    pub stage: Option<String>,
+
+    /// Print no colours
+    #[arg(long, global = true, help_heading = "Global options")]
+    no_color: bool,
+
+    /// Print the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: Option<bool>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check that the configuration's providers are there
+    #[command(after_help = "Native providers come with Purlin, so there is nothing to install.")]
+    Init {
+        #[command(flatten)]
+        _input: Input,
+    },
+
+    /// Check the configuration, without reading state
+    #[command(after_help = "Examples:\n  purlin validate\n  purlin validate -json")]
+    Validate {
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Show what an apply would change
+    #[command(after_help = "Examples:
+  purlin plan -var-file=prod.tfvars -var region=eu
+  purlin plan -out=next.plan
+  purlin plan -target='module.db' -detailed-exitcode")]
+    Plan {
+        /// Save the plan, for `purlin apply FILE`
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Exit with 2 if there are changes
+        #[arg(long)]
+        detailed_exitcode: bool,
+        /// Plan to destroy everything
+        #[arg(long)]
+        destroy: bool,
+        #[command(flatten)]
+        planning: Planning,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Make the changes that the configuration asks for
+    #[command(after_help = "Examples:
+  purlin apply
+  purlin apply next.plan
+  purlin apply -auto-approve -replace='fs_file.page[0]'")]
+    Apply {
+        /// A plan saved by `purlin plan -out`, to apply without asking
+        file: Option<PathBuf>,
+        /// Do not ask for confirmation
+        #[arg(long)]
+        auto_approve: bool,
+        /// Destroy everything
+        #[arg(long)]
+        destroy: bool,
+        #[command(flatten)]
+        planning: Planning,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Destroy everything in the stage
+    #[command(after_help = "Examples:
+  purlin destroy -stage=preview
+  purlin destroy -target=fs_file.page")]
+    Destroy {
+        /// Do not ask for confirmation
+        #[arg(long)]
+        auto_approve: bool,
+        #[command(flatten)]
+        planning: Planning,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Find objects that were changed outside Purlin
+    #[command(after_help = "Examples:\n  purlin drift -detailed-exitcode\n  purlin drift -repair")]
+    Drift {
+        /// Put the objects back as the state records them
+        #[arg(long)]
+        repair: bool,
+        /// Do not ask for confirmation
+        #[arg(long, requires = "repair")]
+        auto_approve: bool,
+        /// Exit with 2 if there is drift
+        #[arg(long)]
+        detailed_exitcode: bool,
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Apply an earlier version's configuration and variables again
+    #[command(after_help = "This restores configuration, not data.
+
+Examples:
+  purlin history
+  purlin rollback 12")]
+    Rollback {
+        /// A version that `purlin history` lists
+        #[arg(value_name = "VERSION", value_parser = positive::<u64>)]
+        to: u64,
+        /// Do not ask for confirmation
+        #[arg(long)]
+        auto_approve: bool,
+        #[command(flatten)]
+        steering: Steering,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Show the state, or a saved plan
+    #[command(after_help = "Examples:\n  purlin show\n  purlin show next.plan")]
+    Show {
+        /// A plan saved by `purlin plan -out`
+        file: Option<PathBuf>,
+    },
+
+    /// Show the outputs of the last complete apply
+    #[command(
+        after_help = "Sensitive values are printed with NAME or -json, and hidden otherwise.
+
+Examples:
+  purlin output
+  purlin output -raw url"
+    )]
+    Output {
+        /// The one output to show
+        name: Option<String>,
+        /// Print JSON
+        #[arg(long, conflicts_with = "raw")]
+        json: bool,
+        /// Print a string, number or bool with no quotes and no newline
+        #[arg(long, requires = "name")]
+        raw: bool,
+    },
+
+    /// Inspect the state
+    #[command(subcommand)]
+    State(StateCommand),
+
+    /// List the stage's applies, newest first
+    #[command(after_help = "Examples:\n  purlin history -limit 5\n  purlin history -json")]
+    History {
+        /// Print one JSON object for each version
+        #[arg(long)]
+        json: bool,
+        /// Show at most this many versions
+        #[arg(long, value_name = "N", value_parser = positive::<u32>)]
+        limit: Option<u32>,
+    },
+
+    /// Print the version
+    Version,
+}
+
+#[derive(Subcommand)]
+pub enum StateCommand {
+    /// List the addresses in the state
+    #[command(after_help = "Examples:\n  purlin state list\n  purlin state list module.db")]
+    List {
+        /// List only what is at or under these addresses
+        #[arg(value_name = "ADDR")]
+        addresses: Vec<String>,
+    },
+
+    /// Show one resource
+    #[command(after_help = "Example:\n  purlin state show 'fs_file.page[\"home\"]'")]
+    Show {
+        /// The address of one instance
+        #[arg(value_name = "ADDR")]
+        address: String,
+    },
+}

@@ -1,0 +1,129 @@
+//! Reads the command line. No error here repeats a value, since any of them may be a secret.
+
+mod commands;
+mod flags;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use std::error::Error;
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
+
+pub use self::commands::{Arguments, Command, StateCommand};
+pub use self::flags::{Planning, Running};
+use crate::failure::{Failure, Result};
+
+const EVENT_COMMANDS: [&str; 5] = ["plan", "apply", "destroy", "rollback", "drift"];
+
+/// The request, and how to print, which is known even if the request is faulty.
+pub struct Invocation {
+    pub request: Result<Request>,
+    pub no_color: bool,
+    pub events: bool,
+}
+
+pub enum Request {
+    Help(String),
+    Version,
+    Run(Box<Arguments>),
+}
+
+pub fn parse(words: impl IntoIterator<Item = OsString>) -> Invocation {
+    let mut root = Arguments::command();
+    root.build();
+    let line = spelling::normalize(&root, words);
+    let has = |flag: &str| line.words.iter().any(|word| word == flag);
+    let streams = line
+        .path
+        .get(1)
+        .is_some_and(|name| EVENT_COMMANDS.contains(&name.as_str()));
+    let (no_color, events) = (
+        has("--no-color"),
+        streams && has("--json") && !has("--help"),
+    );
+    let request = match line.problem {
+        Some(problem) => Err(problem),
+        None if line.words == ["--version"] => Ok(Request::Version),
+        None => interpret(root, line.words),
+    };
+    let request = request.map_err(|problem| {
+        Failure::new("usage", problem).help(format!("see `{} -help`", line.path.join(" ")))
+    });
+    Invocation {
+        request,
+        no_color,
+        events,
+    }
+}
+
+fn interpret(mut root: clap::Command, words: Vec<OsString>) -> Result<Request, String> {
+    let help = |text: clap::builder::StyledStr| Ok(Request::Help(text.ansi().to_string()));
+    if words.is_empty() {
+        return help(root.render_help());
+    }
+    let matches = match root.try_get_matches_from(words) {
+        Ok(matches) => matches,
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => return help(error.render()),
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => return Ok(Request::Version),
+        Err(error) => return Err(describe(&error)),
+    };
+    match matches.subcommand() {
+        Some(("version", _)) => return Ok(Request::Version),
+        Some(("apply", apply)) if apply.contains_id("file") => refuse_planning_flags(apply)?,
+        _ => {}
+    }
+    let arguments = Arguments::from_arg_matches(&matches).map_err(|error| describe(&error))?;
+    Ok(Request::Run(Box::new(arguments)))
+}
+
+fn refuse_planning_flags(apply: &ArgMatches) -> Result<(), String> {
+    let planning = Planning::augment_args(clap::Command::new("planning"));
+    let ids = planning.get_arguments().map(|flag| flag.get_id().as_str());
+    let mut given = ids
+        .chain(["destroy"])
+        .filter(|id| apply.value_source(id) == Some(ValueSource::CommandLine));
+    given.next().map_or(Ok(()), |id| {
+        let flag = id.replace('_', "-");
+        Err(format!(
+            "-{flag} cannot be used with a plan file, whose changes are already decided"
+        ))
+    })
+}
+
+fn describe(error: &clap::Error) -> String {
+    let context = |kind| {
+        let text = error.get(kind).map(ToString::to_string).unwrap_or_default();
+        let name = text
+            .split([' ', '['])
+            .find(|part| !part.is_empty())
+            .unwrap_or_default();
+        name.trim_end_matches(']').replacen("--", "-", 1)
+    };
+    // For these kinds clap's "invalid argument" is one of our names, not the user's text.
+    let name = || context(ContextKind::InvalidArg);
+    match (error.kind(), error.source()) {
+        (ErrorKind::ValueValidation, Some(cause)) => {
+            format!("invalid value for {}: {cause}", name())
+        }
+        (ErrorKind::InvalidValue, _) => format!("{} needs a value", name()),
+        (ErrorKind::MissingRequiredArgument, _) => format!("{} is required", name()),
+        (ErrorKind::ArgumentConflict, _) => {
+            format!(
+                "{} cannot be used with {}",
+                name(),
+                context(ContextKind::PriorArg)
+            )
+        }
+        (ErrorKind::UnknownArgument, _) => {
+            "too many arguments; a value with spaces needs quotes".to_owned()
+        }
+        (ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand, _) => {
+            "a command is required".to_owned()
+        }
+        (kind, _) => kind.as_str().unwrap_or("invalid arguments").to_owned(),
+    }
+}

@@ -1,0 +1,217 @@
+//! Commands that change things: `apply`, `destroy`, `rollback` and `drift -repair`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use purlin_proto::v1::{CreatePlanRequest, Goal, PlanSummary, Scope};
+
+use super::plan::finished_plan;
+use super::session::{Context, Session};
+use crate::args::Running;
+use crate::exit::Exit;
+use crate::failure::{Failure, Result, warning};
+use crate::plan_file::PlanFile;
+use crate::run::{Operation, Report};
+use crate::tally::ApplyCounts;
+use crate::{json, render};
+
+/// Ends a run whose every round changes something, yet still defers the rest.
+const MAX_ROUNDS: usize = 32;
+
+pub async fn apply(
+    context: &Context,
+    mut request: CreatePlanRequest,
+    running: &Running,
+    auto_approve: bool,
+    detailed_exitcode: bool,
+) -> Result<Exit> {
+    if !auto_approve {
+        require_prompt(running)?;
+    }
+    let session = context.join().await?;
+    let mut changes = false;
+    for _ in 0..MAX_ROUNDS {
+        let planned = session.create_plan(&request, running).await?;
+        let plan = finished_plan(context, &planned)?;
+        changes |= plan.has_changes;
+        if plan.has_changes && !auto_approve {
+            confirm(context, plan)?;
+        }
+        let applied = carry_out(&session, &planned, plan, running).await?;
+        if applied.exit != Exit::Success {
+            return Ok(applied.exit);
+        }
+        if planned.deferred.is_empty() {
+            show_outputs(&session, plan).await?;
+            return Ok(Exit::Success.flag_changes(detailed_exitcode && changes));
+        }
+        if applied.steps.counts == ApplyCounts::default() && planned.counts.r#move == 0 {
+            return Err(stuck(
+                "some changes are still deferred, and the last round changed nothing",
+            ));
+        }
+        request = next_round(request, &planned.deferred);
+        context.advise("\nPlanning the deferred changes.\n\n");
+    }
+    Err(stuck(&format!(
+        "some changes are still deferred after {MAX_ROUNDS} rounds"
+    )))
+}
+
+pub async fn saved_plan(context: &Context, path: &Path, running: &Running) -> Result<Exit> {
+    let file = PlanFile::read(path)?;
+    let session = context.join().await?;
+    let planned = session.get_plan(&file, Operation::Recall).await?;
+    let plan = finished_plan(context, &planned)?;
+    require_scope(&context.scope, plan)?;
+    let exit = carry_out(&session, &planned, plan, running).await?.exit;
+    if exit == Exit::Success {
+        show_outputs(&session, plan).await?;
+        if !planned.deferred.is_empty() {
+            let summary = "the plan deferred some changes, which are still to be made";
+            context.console.diagnostics(&[warning(
+                "changes_deferred",
+                summary,
+                "plan and apply again",
+            )]);
+        }
+    }
+    Ok(exit)
+}
+
+async fn carry_out(
+    session: &Session<'_>,
+    planned: &Report,
+    plan: &PlanSummary,
+    running: &Running,
+) -> Result<Report> {
+    let context = session.context;
+    if plan.has_changes {
+        context.advise("\n");
+    }
+    let mut applied = session.apply(plan, running).await?;
+    if applied.exit == Exit::Success {
+        // A question stays open whether or not the apply repeats it.
+        applied.exit = planned.exit;
+    }
+    let asked = planned.questions.iter().chain(&applied.questions);
+    let questions: BTreeMap<_, _> = asked.map(|q| ((&q.address, &q.instance_id), q)).collect();
+    context.advise(&render::questions(questions.into_values()));
+    context.console.print(&render::apply_summary(
+        plan.goal(),
+        applied.exit,
+        &applied.steps,
+    ));
+    context
+        .console
+        .event(|| json::events::applied(plan, applied.exit, &applied.steps));
+    Ok(applied)
+}
+
+async fn show_outputs(session: &Session<'_>, plan: &PlanSummary) -> Result<()> {
+    if plan.goal() == Goal::Destroy {
+        return Ok(());
+    }
+    let context = session.context;
+    let scope = Scope {
+        stack: plan.stack.clone(),
+        stage: plan.stage.clone(),
+        caller: context.scope.caller.clone(),
+    };
+    let outputs = session.outputs(scope, false).await?;
+    context.console.print(&render::outputs_section(&outputs));
+    context.console.event(|| json::events::outputs(&outputs));
+    Ok(())
+}
+
+fn require_prompt(running: &Running) -> Result<()> {
+    let cause = match running.forbids_prompt() {
+        Some(flag) => format!("{flag} rules out a prompt"),
+        None if io::stdin().is_terminal() => return Ok(()),
+        None => "there is no terminal to ask on".to_owned(),
+    };
+    Err(Failure::new(
+        "approval_required",
+        format!("changes need your approval, but {cause}"),
+    )
+    .help("add -auto-approve, or apply a plan saved with `purlin plan -out=FILE`"))
+}
+
+fn confirm(context: &Context, plan: &PlanSummary) -> Result<()> {
+    context.console.tell(&render::prompt(plan));
+    let mut reply = String::new();
+    if io::stdin().read_line(&mut reply).is_ok() && reply.trim() == "yes" {
+        return Ok(());
+    }
+    Err(Failure::new(
+        "not_approved",
+        "the plan was not approved, so it was not applied",
+    ))
+}
+
+/// Someone who names a stage must never change another one.
+fn require_scope(scope: &Scope, plan: &PlanSummary) -> Result<()> {
+    for (what, chosen, planned, setting) in [
+        ("stack", &scope.stack, &plan.stack, "PURLIN_STACK"),
+        ("stage", &scope.stage, &plan.stage, "-stage or PURLIN_STAGE"),
+    ] {
+        if !chosen.is_empty() && chosen != planned {
+            let summary = format!("the plan is for {what} \"{planned}\", not \"{chosen}\"");
+            return Err(Failure::new("plan_scope_mismatch", summary)
+                .help(format!("change {setting} to match, or plan again")));
+        }
+    }
+    Ok(())
+}
+
+/// Drops the one-off orders that the last round carried out, so that none is obeyed twice.
+fn next_round(mut request: CreatePlanRequest, deferred: &BTreeSet<String>) -> CreatePlanRequest {
+    let waits = |address: &str| {
+        let ends = address.match_indices(['.', '[']).map(|(end, _)| end);
+        ends.chain([address.len()])
+            .any(|end| deferred.contains(&address[..end]))
+    };
+    request.force = false;
+    request.replace.retain(|address| waits(address));
+    request.answers.retain(|answer| waits(&answer.address));
+    request
+}
+
+fn stuck(summary: &str) -> Failure {
+    Failure::new("deferral_stuck", summary).help(
+        "the plan says what each deferred resource waits for; give it a value known at plan time",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::summary;
+
+    #[test]
+    fn a_later_round_replaces_only_what_was_deferred() {
+        let request = CreatePlanRequest {
+            replace: ["a.done", "a.late[0]", "a.later", "module.m.a.b"]
+                .map(String::from)
+                .into(),
+            force: true,
+            ..CreatePlanRequest::default()
+        };
+        let next = next_round(request, &["a.late".into(), "module.m".into()].into());
+        assert_eq!(next.replace, ["a.late[0]", "module.m.a.b"]);
+        assert!(!next.force);
+    }
+
+    #[test]
+    fn a_saved_plan_is_refused_for_another_stage() {
+        let scope = |stage: &str| Scope {
+            stage: stage.into(),
+            ..Scope::default()
+        };
+        assert!(require_scope(&scope(""), &summary()).is_ok());
+        assert!(require_scope(&scope("prod"), &summary()).is_ok());
+        let failure = require_scope(&scope("test"), &summary()).unwrap_err();
+        assert_eq!(failure.diagnostics[0].code, "plan_scope_mismatch");
+    }
+}

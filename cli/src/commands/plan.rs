@@ -1,0 +1,75 @@
+//! Commands that show a plan and stop there: `plan`, `drift` and `show FILE`.
+
+use std::path::Path;
+
+use purlin_proto::v1::{CreatePlanRequest, Goal, PlanSummary};
+
+use super::session::Context;
+use crate::args::Running;
+use crate::exit::Exit;
+use crate::failure::{Failure, Result, warning};
+use crate::plan_file::PlanFile;
+use crate::render;
+use crate::render::text::shell_word;
+use crate::run::{Operation, Report};
+
+pub async fn plan(
+    context: &Context,
+    request: CreatePlanRequest,
+    running: &Running,
+    out: Option<&Path>,
+    detailed_exitcode: bool,
+) -> Result<Exit> {
+    let report = context.join().await?.create_plan(&request, running).await?;
+    let plan = finished_plan(context, &report)?;
+    let mut advice = render::questions(&report.questions);
+    if let Some(path) = out {
+        PlanFile::of(plan).write(path)?;
+        let path = shell_word(&path.to_string_lossy());
+        advice += &format!("\nSaved the plan. To carry it out, run:\n  purlin apply {path}\n");
+    } else if plan.goal() == Goal::Repair && plan.has_changes {
+        advice += "\nNothing was changed. To repair the drift, add -repair.\n";
+    }
+    context.advise(&advice);
+    Ok(report
+        .exit
+        .flag_changes(detailed_exitcode && plan.has_changes))
+}
+
+pub async fn show(context: &Context, path: &Path) -> Result<Exit> {
+    let file = PlanFile::read(path)?;
+    let report = context
+        .join()
+        .await?
+        .get_plan(&file, Operation::Plan)
+        .await?;
+    let plan = finished_plan(context, &report)?;
+    context.console.print(&render::plan_origin(plan));
+    if !plan.applied_by_run.is_empty() {
+        let summary = format!("run {} has already applied this plan", plan.applied_by_run);
+        let help = "a plan applies only once; make another with `purlin plan -out=FILE`";
+        context
+            .console
+            .diagnostics(&[warning("plan_consumed", summary, help)]);
+    }
+    Ok(Exit::Success)
+}
+
+/// The plan of a run that made one. The run has already shown why, if it did not.
+pub fn finished_plan<'a>(context: &Context, report: &'a Report) -> Result<&'a PlanSummary> {
+    match &report.plan {
+        Some(plan) if !report.exit.is_error() => Ok(plan),
+        _ => {
+            context.advise(&render::questions(&report.questions));
+            let exit = if report.exit == Exit::Success {
+                Exit::Failed
+            } else {
+                report.exit
+            };
+            Err(Failure {
+                diagnostics: Vec::new(),
+                exit,
+            })
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Where a command runs, and its calls to the engine that stream events.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use purlin_proto::v1::{
+    ApplyRequest, Caller, CreatePlanRequest, EnvironmentVariable, GetOutputsRequest,
+    GetPlanRequest, PlanSummary, Scope,
+};
+
+use crate::args::Running;
+use crate::console::Console;
+use crate::engine::{Client, Engine};
+use crate::failure::{Failure, Result};
+use crate::interrupts::Interrupts;
+use crate::plan_file::PlanFile;
+use crate::run::{Operation, Report, follow};
+use crate::values::Fields;
+
+pub struct Context {
+    pub console: Arc<Console>,
+    pub interrupts: Interrupts,
+    pub scope: Scope,
+    data_dir: PathBuf,
+}
+
+impl Context {
+    pub fn new(
+        chdir: Option<&Path>,
+        stage: Option<String>,
+        console: &Arc<Console>,
+    ) -> Result<Self> {
+        if setting("PURLIN_ENGINE").is_some() {
+            let summary = "PURLIN_ENGINE is set, but shared engines are not supported";
+            return Err(Failure::new("unsupported", summary)
+                .help("unset PURLIN_ENGINE to use a local engine and this folder's state"));
+        }
+        let working_dir = enter(chdir)?;
+        let data_dir = working_dir.join(setting("PURLIN_DATA_DIR").unwrap_or(".purlin".into()));
+        let environment = std::env::vars_os().map(|(name, value)| EnvironmentVariable {
+            name: name.into_vec(),
+            value: value.into_vec(),
+        });
+        let scope = Scope {
+            stack: text_setting("PURLIN_STACK")?,
+            stage: stage.map_or_else(|| text_setting("PURLIN_STAGE"), Ok)?,
+            caller: Some(Caller {
+                working_dir: working_dir.into_os_string().into_vec(),
+                environment: environment.collect(),
+            }),
+        };
+        Ok(Self {
+            console: console.clone(),
+            interrupts: Interrupts::listen(console.clone())?,
+            scope,
+            data_dir,
+        })
+    }
+
+    /// Tells a person what to do next. A program has the events instead.
+    pub fn advise(&self, text: &str) {
+        if !self.console.prints_events() {
+            self.console.tell(text);
+        }
+    }
+
+    pub async fn join(&self) -> Result<Session<'_>> {
+        let engine = Engine::join(Some(&self.data_dir), &self.console).await?;
+        Ok(Session {
+            context: self,
+            engine,
+        })
+    }
+}
+
+fn enter(chdir: Option<&Path>) -> Result<PathBuf> {
+    chdir
+        .map_or(Ok(()), std::env::set_current_dir)
+        .and_then(|()| std::env::current_dir())
+        .map_err(|error| {
+            let folder = chdir.unwrap_or(Path::new("the current folder")).display();
+            Failure::new("bad_folder", format!("cannot work in {folder}: {error}")).help(
+                "run purlin in the folder that holds the configuration, or name it with -chdir",
+            )
+        })
+}
+
+fn setting(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn text_setting(name: &str) -> Result<String> {
+    setting(name)
+        .unwrap_or_default()
+        .into_string()
+        .map_err(|_| {
+            Failure::new("bad_environment", format!("{name} is not valid UTF-8"))
+                .help("correct or unset it")
+        })
+}
+
+pub struct Session<'a> {
+    pub context: &'a Context,
+    engine: Engine,
+}
+
+impl Session<'_> {
+    pub fn client(&self) -> Client {
+        self.engine.client.clone()
+    }
+
+    pub async fn create_plan(
+        &self,
+        request: &CreatePlanRequest,
+        running: &Running,
+    ) -> Result<Report> {
+        let request = CreatePlanRequest {
+            scope: Some(self.context.scope.clone()),
+            limits: Some(running.limits()),
+            ..request.clone()
+        };
+        let run = self.context.interrupts.begin_run()?;
+        let stream = self.client().create_plan(request).await?.into_inner();
+        let started = |id: &str| run.started(&self.engine.client, id);
+        let report = follow(stream, Operation::Plan, &self.context.console, started).await;
+        self.context.interrupts.check()?;
+        Ok(report)
+    }
+
+    pub async fn get_plan(&self, file: &PlanFile, operation: Operation) -> Result<Report> {
+        let request = GetPlanRequest {
+            plan_id: file.id.clone(),
+            digest: file.digest.clone(),
+            reveal_sensitive: false,
+        };
+        let stream = self.client().get_plan(request).await?.into_inner();
+        Ok(follow(stream, operation, &self.context.console, |_| {}).await)
+    }
+
+    pub async fn apply(&self, plan: &PlanSummary, running: &Running) -> Result<Report> {
+        let request = ApplyRequest {
+            plan_id: plan.plan_id.clone(),
+            digest: plan.digest.clone(),
+            caller: self.context.scope.caller.clone(),
+            limits: Some(running.limits()),
+            lock_timeout_ms: running.lock_timeout_ms,
+        };
+        let run = self.context.interrupts.begin_run()?;
+        let stream = self.client().apply(request).await?.into_inner();
+        let started = |id: &str| run.started(&self.engine.client, id);
+        Ok(follow(stream, Operation::Apply, &self.context.console, started).await)
+    }
+
+    pub async fn outputs(&self, scope: Scope, reveal_sensitive: bool) -> Result<Fields> {
+        let request = GetOutputsRequest {
+            scope: Some(scope),
+            reveal_sensitive,
+        };
+        Ok(self
+            .client()
+            .get_outputs(request)
+            .await?
+            .into_inner()
+            .outputs)
+    }
+}

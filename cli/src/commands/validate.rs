@@ -1,0 +1,58 @@
+//! `validate` and `init`, which need an engine but no state.
+
+use purlin_proto::v1::{ValidateConfigurationRequest, ValidateConfigurationResponse};
+
+use super::session::Context;
+use crate::engine::Engine;
+use crate::exit::Exit;
+use crate::failure::{Result, is_error};
+use crate::json;
+use crate::render::text::{GREEN, escape, put};
+
+pub async fn validate(context: &Context, as_json: bool) -> Result<Exit> {
+    let diagnostics = match check(context).await {
+        Ok(response) => response.diagnostics,
+        Err(failure) => failure.diagnostics,
+    };
+    let valid = !diagnostics.iter().any(is_error);
+    if as_json {
+        context
+            .console
+            .data(&json::pretty(&json::validation(&diagnostics)));
+    } else {
+        context.console.diagnostics(&diagnostics);
+        if valid {
+            context.console.print(&format!(
+                "{GREEN}Success!{GREEN:#} The configuration is valid.\n"
+            ));
+        }
+    }
+    Ok(if valid { Exit::Success } else { Exit::Failed })
+}
+
+pub async fn init(context: &Context) -> Result<Exit> {
+    let response = check(context).await?;
+    context.console.diagnostics(&response.diagnostics);
+    if response.diagnostics.iter().any(is_error) {
+        return Ok(Exit::Failed);
+    }
+    let mut text = String::new();
+    for provider in &response.providers {
+        let name = format!("{} {}", provider.source, provider.version);
+        put!(text, "Found provider {}\n", escape(name.trim_end()));
+    }
+    put!(
+        text,
+        "{GREEN}Ready.{GREEN:#} There is nothing to install. Next, run `purlin plan`.\n"
+    );
+    context.console.print(&text);
+    Ok(Exit::Success)
+}
+
+async fn check(context: &Context) -> Result<ValidateConfigurationResponse> {
+    let mut engine = Engine::join(None, &context.console).await?;
+    let request = ValidateConfigurationRequest {
+        scope: Some(context.scope.clone()),
+    };
+    Ok(engine.client.validate(request).await?.into_inner())
+}

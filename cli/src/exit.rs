@@ -1,0 +1,34 @@
+//! The ways that a command ends.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success,
+    /// Success, with changes or drift, under `-detailed-exitcode`.
+    Changes,
+    Unanswered,
+    Failed,
+    Interrupted,
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failed | Self::Interrupted => 1,
+            Self::Changes => 2,
+            Self::Unanswered => 3,
+        }
+    }
+
+    /// Applies `-detailed-exitcode`, which never hides a failure or a question.
+    pub fn flag_changes(self, changes: bool) -> Self {
+        match self {
+            Self::Success if changes => Self::Changes,
+            other => other,
+        }
+    }
+
+    pub fn is_error(self) -> bool {
+        matches!(self, Self::Failed | Self::Interrupted)
+    }
+}

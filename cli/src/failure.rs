@@ -1,0 +1,123 @@
+//! Why a command stops early, whether the engine or the CLI found the fault.
+
+use std::error::Error;
+
+use prost::Message;
+use purlin_proto::v1::{self, Diagnostic, Severity};
+use tonic::{Code, Status};
+
+use crate::exit::Exit;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub diagnostics: Vec<Diagnostic>,
+    pub exit: Exit,
+}
+
+impl Failure {
+    pub fn new(code: &str, summary: impl Into<String>) -> Self {
+        Self {
+            diagnostics: vec![diagnostic(Severity::Error, code, summary)],
+            exit: Exit::Failed,
+        }
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.diagnostics[0].detail = detail.into();
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.diagnostics[0].help = help.into();
+        self
+    }
+
+    pub fn interrupted() -> Self {
+        Self {
+            exit: Exit::Interrupted,
+            ..Self::new("interrupted", "the command was interrupted").help("run it again to resume")
+        }
+    }
+
+    pub fn engine_lost() -> Self {
+        Self {
+            exit: Exit::Interrupted,
+            ..Self::new("engine_lost", "the engine stopped before it finished")
+                .help("run the command again: it resumes where this one stopped")
+        }
+    }
+
+    /// Reads a serialized `Failure` message.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let diagnostics = v1::Failure::decode(bytes).ok()?.diagnostics;
+        (!diagnostics.is_empty()).then_some(Self {
+            diagnostics,
+            exit: Exit::Failed,
+        })
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        if let Some(failure) = Self::decode(status.details()) {
+            return failure;
+        }
+        // Only a status made on our side, from a broken connection, has a source.
+        let cut_off = matches!(
+            status.code(),
+            Code::Unavailable | Code::Unknown | Code::Cancelled
+        );
+        if cut_off || status.source().is_some() {
+            return Self::engine_lost();
+        }
+        Self::new("engine_error", "the call to the engine failed")
+            .detail(format!("{}: {}", status.code(), status.message()))
+            .help("check that purlin and purlin-engine come from the same release")
+    }
+}
+
+pub fn warning(code: &str, summary: impl Into<String>, help: &str) -> Diagnostic {
+    Diagnostic {
+        help: help.to_owned(),
+        ..diagnostic(Severity::Warning, code, summary)
+    }
+}
+
+pub fn is_error(diagnostic: &Diagnostic) -> bool {
+    diagnostic.severity() != Severity::Warning
+}
+
+fn diagnostic(severity: Severity, code: &str, summary: impl Into<String>) -> Diagnostic {
+    Diagnostic {
+        severity: severity.into(),
+        code: code.to_owned(),
+        summary: summary.into(),
+        ..Diagnostic::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code(status: Status) -> String {
+        Failure::from(status).diagnostics.remove(0).code
+    }
+
+    #[test]
+    fn a_status_gives_the_engines_own_diagnostics() {
+        let diagnostics = Failure::new("wrong_key", "no").diagnostics;
+        let details = v1::Failure { diagnostics }.encode_to_vec();
+        let status = Status::with_details(Code::Unavailable, "", details.into());
+        assert_eq!(code(status), "wrong_key");
+    }
+
+    #[test]
+    fn only_a_broken_connection_is_a_lost_engine() {
+        let reset = std::io::Error::from(std::io::ErrorKind::ConnectionReset);
+        assert_eq!(code(Status::from_error(reset.into())), "engine_lost");
+        assert_eq!(code(Status::unimplemented("")), "engine_error");
+    }
+}

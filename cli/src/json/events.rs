@@ -1,0 +1,196 @@
+//! The lines that `-json` prints for a plan or apply.
+
+use std::collections::BTreeMap;
+
+use purlin_proto::v1::{
+    Diagnostic, Mode, Outcome, Phase, PlanEntry, PlanSummary, Status, event::Event,
+};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::{optional, value};
+use crate::exit::Exit;
+use crate::render::text::{enum_name, timestamp};
+use crate::run::Operation;
+use crate::tally::{ApplyTally, PlanCounts, StepId};
+use crate::values::Fields;
+
+/// Rises only with a change that could break a reader.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Line {
+    r#type: &'static str,
+    #[serde(flatten)]
+    fields: Json,
+}
+
+fn line(r#type: &'static str, fields: Json) -> Line {
+    Line { r#type, fields }
+}
+
+pub fn version(version: &str) -> Line {
+    line("version", json!({ "format": FORMAT, "purlin": version }))
+}
+
+pub fn diagnostic(diagnostic: &Diagnostic) -> Line {
+    line("diagnostic", super::diagnostic(diagnostic))
+}
+
+pub fn outputs(outputs: &Fields) -> Line {
+    line(
+        "outputs",
+        json!({ "outputs": value::outputs(outputs, false) }),
+    )
+}
+
+pub fn done(exit: Exit) -> Line {
+    line(
+        "done",
+        json!({ "outcome": outcome(exit), "exit_code": exit.code() }),
+    )
+}
+
+pub fn applied(plan: &PlanSummary, exit: Exit, steps: &ApplyTally) -> Line {
+    let list = |steps: &BTreeMap<StepId, String>| -> Json {
+        let describe = |((address, old), detail): (&StepId, &String)| json!({ "address": address, "old_instance_id": optional(old), "detail": optional(detail) });
+        steps.iter().map(describe).collect()
+    };
+    let fields = json!({
+        "plan_id": plan.plan_id,
+        "outcome": outcome(exit),
+        "counts": steps.counts,
+        "failed": list(&steps.failed),
+        "skipped": list(&steps.skipped),
+    });
+    line("applied", fields)
+}
+
+/// The engine's `done` has no line: it ends one run, and a command may make several.
+pub fn from_engine(event: &Event, operation: Operation, counts: &PlanCounts) -> Option<Line> {
+    let (r#type, fields) = match event {
+        Event::RunStarted(run) => {
+            let operation = if operation == Operation::Apply {
+                "apply"
+            } else {
+                "plan"
+            };
+            (
+                "run_started",
+                json!({ "run_id": run.run_id, "operation": operation }),
+            )
+        }
+        Event::Phase(phase) => {
+            let phase = enum_name(Phase::try_from(*phase).ok()?.as_str_name(), "PHASE_");
+            ("phase", json!({ "phase": phase }))
+        }
+        Event::ResourceStarted(resource) => (
+            "resource_started",
+            json!({
+                "address": resource.address,
+                "resource_type": resource.r#type,
+                "total": resource.total,
+            }),
+        ),
+        Event::Planned(planned) => {
+            let mut fields = entry(planned.entry.as_ref()?);
+            fields["completed"] = planned.completed.into();
+            fields["total"] = planned.total.into();
+            ("planned", fields)
+        }
+        Event::Plan(summary) => ("plan", plan(summary, counts)),
+        Event::Status(step) => (
+            "status",
+            json!({
+                "address": step.address,
+                "resource_type": step.r#type,
+                "mode": mode(step.mode()),
+                "status": status(step.status()),
+                "detail": optional(&step.detail),
+                "old_instance_id": optional(&step.old_instance_id),
+            }),
+        ),
+        Event::Note(note) => (
+            "note",
+            json!({ "address": optional(&note.address), "text": note.text }),
+        ),
+        Event::Diagnostic(found) => return Some(diagnostic(found)),
+        Event::Question(question) => (
+            "question",
+            json!({
+                "address": question.address,
+                "instance_id": question.instance_id,
+                "kind": "unknown_outcome",
+                "choices": [enum_name(question.choice().as_str_name(), "CHOICE_")],
+            }),
+        ),
+        Event::Done(_) => return None,
+    };
+    Some(line(r#type, fields))
+}
+
+fn entry(entry: &PlanEntry) -> Json {
+    let bindings = entry.bindings.iter().map(|binding| {
+        json!({ "sid": binding.sid, "action": enum_name(binding.action().as_str_name(), "ACTION_") })
+    });
+    let pending_deletions = entry.pending_deletions.iter().map(|old| {
+        json!({ "instance_id": old.instance_id, "before": old.value.as_ref().map(value::planned) })
+    });
+    json!({
+        "address": entry.address,
+        "resource_type": entry.r#type,
+        "provider": entry.provider,
+        "action": enum_name(entry.action().as_str_name(), "ACTION_"),
+        "reason": optional(&entry.reason),
+        "reason_text": optional(&entry.reason_text),
+        "former_address": optional(&entry.former_address),
+        "mode": mode(entry.mode()),
+        "former_mode": mode(entry.former_mode()),
+        "may_replace": entry.may_replace,
+        "delete_first": entry.delete_first,
+        "retain": entry.retain,
+        "before": entry.before.as_ref().map(value::planned),
+        "after": entry.after.as_ref().map(value::planned),
+        "changed_paths": entry.changed_paths.iter().map(value::path).collect::<Json>(),
+        "replace_paths": entry.replace_paths.iter().map(value::path).collect::<Json>(),
+        "bindings": bindings.collect::<Json>(),
+        "pending_deletions": pending_deletions.collect::<Json>(),
+    })
+}
+
+fn plan(plan: &PlanSummary, counts: &PlanCounts) -> Json {
+    let outputs = plan.outputs.iter().map(|output| {
+        let [before, after] =
+            [&output.before, &output.after].map(|side| side.as_ref().map(value::planned));
+        (&output.name, json!({ "before": before, "after": after }))
+    });
+    json!({
+        "plan_id": plan.plan_id,
+        "digest": plan.digest,
+        "stack": plan.stack,
+        "stage": plan.stage,
+        "goal": super::goal(plan.goal()),
+        "author": plan.author,
+        "created_at": timestamp(plan.created_at_unix_ms),
+        "has_changes": plan.has_changes,
+        "counts": counts,
+        "output_changes": outputs.collect::<Json>(),
+    })
+}
+
+fn status(status: Status) -> String {
+    enum_name(status.as_str_name(), "STATUS_")
+}
+
+fn mode(mode: Mode) -> Option<String> {
+    (mode != Mode::Unspecified).then(|| enum_name(mode.as_str_name(), "MODE_"))
+}
+
+fn outcome(exit: Exit) -> String {
+    super::outcome(match exit {
+        Exit::Success | Exit::Changes => Outcome::Succeeded,
+        Exit::Unanswered => Outcome::Unanswered,
+        Exit::Failed => Outcome::Failed,
+        Exit::Interrupted => Outcome::Interrupted,
+    })
+}

@@ -1,0 +1,113 @@
+//! Output for programs. These formats are a promise: add to them, but change nothing.
+
+pub mod events;
+#[cfg(test)]
+mod tests;
+pub mod value;
+
+use purlin_proto::v1::{Diagnostic, Goal, ListHistoryResponse, Outcome, RowStatus, SourceSpan};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use crate::failure::is_error;
+use crate::render::split_excerpt;
+use crate::render::text::{enum_name, is_hazard, put, timestamp};
+
+pub fn line(document: &impl Serialize) -> String {
+    finish(serde_json::to_string(document))
+}
+
+pub fn pretty(document: &impl Serialize) -> String {
+    finish(serde_json::to_string_pretty(document))
+}
+
+/// Also escapes the characters that JSON allows in a string but a terminal would obey.
+fn finish(text: serde_json::Result<String>) -> String {
+    let text = text.expect("our documents have only string keys");
+    let mut safe = String::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        if c != '\n' && is_hazard(c) {
+            put!(safe, "\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe + "\n"
+}
+
+/// What `validate -json` prints, in the shape of Terraform's.
+pub fn validation(diagnostics: &[Diagnostic]) -> Json {
+    let errors = diagnostics
+        .iter()
+        .filter(|diagnostic| is_error(diagnostic))
+        .count();
+    json!({
+        "format_version": "1.0",
+        "valid": errors == 0,
+        "error_count": errors,
+        "warning_count": diagnostics.len() - errors,
+        "diagnostics": diagnostics.iter().map(diagnostic).collect::<Json>(),
+    })
+}
+
+pub fn history(version: &ListHistoryResponse) -> Json {
+    let changes = version.changes.iter().map(|change| {
+        let gone = change.status() == RowStatus::Unspecified;
+        json!({
+            "address": change.address,
+            "action": enum_name(change.action().as_str_name(), "ACTION_"),
+            "status": (!gone).then(|| enum_name(change.status().as_str_name(), "ROW_STATUS_")),
+        })
+    });
+    json!({
+        "version": version.version,
+        "run_id": version.run_id,
+        "plan_id": version.plan_id,
+        "actor": version.actor,
+        "started_at": timestamp(version.started_at_unix_ms),
+        "goal": goal(version.goal()),
+        "outcome": outcome(version.outcome()),
+        "changes": changes.collect::<Json>(),
+    })
+}
+
+fn diagnostic(diagnostic: &Diagnostic) -> Json {
+    json!({
+        "severity": if is_error(diagnostic) { "error" } else { "warning" },
+        "code": optional(&diagnostic.code),
+        "summary": diagnostic.summary,
+        "detail": diagnostic.detail,
+        "help": optional(&diagnostic.help),
+        "address": optional(&diagnostic.address),
+        "path": diagnostic.path.as_ref().map(value::path),
+        "range": diagnostic.source.as_ref().map(range),
+    })
+}
+
+fn range(span: &SourceSpan) -> Json {
+    let marked = split_excerpt(span).map_or("", |[_, marked, _]| marked);
+    let (line, column) =
+        marked
+            .chars()
+            .fold((span.line, span.column), |(line, column), c| match c {
+                '\n' => (line.saturating_add(1), 1),
+                _ => (line, column.saturating_add(1)),
+            });
+    json!({
+        "filename": span.file,
+        "start": { "line": span.line, "column": span.column },
+        "end": { "line": line, "column": column },
+    })
+}
+
+fn goal(goal: Goal) -> String {
+    enum_name(goal.as_str_name(), "GOAL_")
+}
+
+fn outcome(outcome: Outcome) -> String {
+    enum_name(outcome.as_str_name(), "OUTCOME_")
+}
+
+fn optional(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}

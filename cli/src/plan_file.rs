@@ -1,0 +1,160 @@
+//! The file that `-out` writes. It names a plan that the engine stores, and holds no values.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use purlin_proto::v1::PlanSummary;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::{Failure, Result};
+use crate::json;
+
+const VERSION: u64 = 1;
+const MAX_BYTES: u64 = 64 << 10;
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanFile {
+    /// The format's version.
+    purlin_plan: u64,
+    pub id: String,
+    pub digest: String,
+    pub stack: String,
+    pub stage: String,
+}
+
+impl PlanFile {
+    pub fn of(plan: &PlanSummary) -> Self {
+        Self {
+            purlin_plan: VERSION,
+            id: plan.plan_id.clone(),
+            digest: plan.digest.clone(),
+            stack: plan.stack.clone(),
+            stage: plan.stage.clone(),
+        }
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        replace(path, json::pretty(self).as_bytes()).map_err(|error| {
+            let summary = format!("cannot write the plan to {}: {error}", path.display());
+            Failure::new("plan_file_unwritable", summary)
+                .help("give -out a file in a folder that exists and that you can write to")
+        })
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let help = "make a plan file with `purlin plan -out=FILE`";
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+            .map_err(|error| {
+                Failure::new(
+                    "plan_file_unreadable",
+                    format!("cannot read {name}: {error}"),
+                )
+                .help(help)
+            })?;
+        let invalid =
+            |what: &str| Failure::new("plan_file_invalid", format!("{name} {what}")).help(help);
+        if bytes.starts_with(ZIP_MAGIC) {
+            return Err(invalid(
+                "looks like a Terraform or OpenTofu plan, which Purlin cannot use",
+            ));
+        }
+        let document: serde_json::Value = decode(&bytes)
+            .and_then(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok())
+            .unwrap_or_default();
+        match document["purlin_plan"].as_u64() {
+            None => Err(invalid("is not a Purlin plan file")),
+            Some(VERSION) => serde_json::from_value(document)
+                .map_err(|error| invalid(&format!("is damaged: {error}"))),
+            Some(version) => {
+                let summary =
+                    format!("{name} has format {version}, and this Purlin reads {VERSION}");
+                Err(Failure::new("plan_file_version", summary)
+                    .help("use the Purlin that wrote it, or plan again"))
+            }
+        }
+    }
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    // Renaming over a link or a device, as in `-out=/dev/null`, would destroy it.
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return std::fs::write(path, content);
+    }
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(&path))?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// A plan file starts with an ASCII character, so UTF-16 shows itself even with no byte order mark.
+fn decode(bytes: &[u8]) -> Option<String> {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes.to_vec()).ok(),
+    };
+    let units = bytes.as_chunks().0.iter().map(|pair| unit(*pair));
+    char::decode_utf16(units).collect::<Result<_, _>>().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::summary;
+
+    fn read(bytes: &[u8]) -> Result<PlanFile> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        PlanFile::read(file.path())
+    }
+
+    #[test]
+    fn writing_replaces_the_file_behind_a_link_and_leaves_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let (target, link) = (folder.path().join("plan"), folder.path().join("link"));
+        std::fs::write(&target, "old").unwrap();
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        let plan = PlanFile::of(&summary());
+        plan.write(&link).unwrap();
+        assert_eq!(PlanFile::read(&target).unwrap(), plan);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_plan_survives_windows_tools() {
+        let plan = PlanFile::of(&summary());
+        let text = json::pretty(&plan).replace('\n', "\r\n");
+        for text in [format!("\u{feff}{text}"), text] {
+            assert_eq!(read(text.as_bytes()).unwrap(), plan);
+            for order in [u16::to_le_bytes, u16::to_be_bytes] {
+                let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+                assert_eq!(read(&bytes).unwrap(), plan);
+            }
+        }
+    }
+
+    #[test]
+    fn other_files_are_refused_for_what_they_are() {
+        for (bytes, expected) in [
+            (&b"PK\x03\x04\x14"[..], "Terraform or OpenTofu plan"),
+            (b"", "not a Purlin plan"),
+            (b"\xff\xfe\x00\xd8", "not a Purlin plan"),
+            (b"[1]", "not a Purlin plan"),
+            (br#"{"purlin_plan": 1}"#, "damaged: missing field `id`"),
+            (br#"{"purlin_plan": 2}"#, "has format 2"),
+        ] {
+            let summary = read(bytes).unwrap_err().diagnostics.remove(0).summary;
+            assert!(summary.contains(expected), "{summary}");
+        }
+    }
+}

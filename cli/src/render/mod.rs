@@ -1,0 +1,22 @@
+//! Text for people, as pure functions of the engine's messages.
+//!
+//! Everything here is styled; the console strips the styles where they are not wanted. Text from
+//! users and providers must pass through `text::escape` or `text::quote`.
+
+mod change;
+mod diagnostic;
+mod diff;
+mod outputs;
+mod paths;
+mod plan;
+mod state;
+mod summary;
+#[cfg(test)]
+mod tests;
+pub mod text;
+
+pub use self::diagnostic::{diagnostic, split_excerpt};
+pub use self::outputs::{output, outputs, outputs_section};
+pub use self::plan::{PlanView, plan_origin};
+pub use self::state::{history, row};
+pub use self::summary::{apply_summary, prompt, questions, step_name};

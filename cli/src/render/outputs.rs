@@ -1,0 +1,112 @@
+//! Outputs, as `terraform output` prints them.
+
+use purlin_proto::v1::{Primitive, Type, Value, r#type, value::Kind};
+
+use super::text::{GREEN, escape, escape_lines, put, quote};
+use crate::values::{Fields, Shape, hides_something};
+
+/// The outputs under a heading, or nothing if there are none.
+pub fn outputs_section(values: &Fields) -> String {
+    if values.is_empty() {
+        return String::new();
+    }
+    format!("\n{GREEN}Outputs:{GREEN:#}\n\n{}", outputs(values))
+}
+
+pub fn outputs(values: &Fields) -> String {
+    let mut out = String::new();
+    for (name, value) in values {
+        let text = if hides_something(value) {
+            "<sensitive>".to_owned()
+        } else {
+            output(value)
+        };
+        put!(out, "{} = {text}\n", escape(name));
+    }
+    out
+}
+
+/// One value, sensitive or not.
+pub fn output(value: &Value) -> String {
+    let mut out = String::new();
+    write(&mut out, value, 0);
+    out
+}
+
+fn write(out: &mut String, value: &Value, indent: usize) {
+    let conversion = conversion(value);
+    if let Some(function) = conversion {
+        put!(out, "{function}(");
+    }
+    let inner = indent + 2;
+    match Shape::revealing(value) {
+        Shape::Hidden => out.push_str("(sensitive value)"),
+        Shape::Unknown => out.push_str("(known after apply)"),
+        Shape::Null => out.push_str("null"),
+        Shape::Bool(value) => put!(out, "{value}"),
+        Shape::Integer(value) => put!(out, "{value}"),
+        Shape::Decimal(text) => out.push_str(&escape(text)),
+        Shape::String(text) if text.contains('\n') => heredoc(out, text, indent),
+        Shape::String(text) => out.push_str(&quote(text)),
+        Shape::Items([]) => out.push_str("[]"),
+        Shape::Items(items) => {
+            out.push('[');
+            for item in items {
+                put!(out, "\n{:inner$}", "");
+                write(out, item, inner);
+                out.push(',');
+            }
+            put!(out, "\n{:indent$}]", "");
+        }
+        Shape::Fields(fields) if fields.is_empty() => out.push_str("{}"),
+        Shape::Fields(fields) => {
+            out.push('{');
+            for (name, field) in fields {
+                put!(out, "\n{:inner$}{} = ", "", quote(name));
+                write(out, field, inner);
+            }
+            put!(out, "\n{:indent$}}}", "");
+        }
+    }
+    if conversion.is_some() {
+        out.push(')');
+    }
+}
+
+/// The function that gives a literal the value's type.
+fn conversion(value: &Value) -> Option<&'static str> {
+    match value.kind.as_ref()? {
+        Kind::List(_) => Some("tolist"),
+        Kind::Set(_) => Some("toset"),
+        Kind::Map(_) => Some("tomap"),
+        Kind::Null(Type { kind: Some(kind) }) => match kind {
+            r#type::Kind::List(_) => Some("tolist"),
+            r#type::Kind::Set(_) => Some("toset"),
+            r#type::Kind::Map(_) => Some("tomap"),
+            r#type::Kind::Primitive(primitive) => match Primitive::try_from(*primitive).ok()? {
+                Primitive::Bool => Some("tobool"),
+                Primitive::Number => Some("tonumber"),
+                Primitive::String => Some("tostring"),
+                Primitive::Unspecified => None,
+            },
+            r#type::Kind::Object(_) | r#type::Kind::Tuple(_) => None,
+        },
+        _ => None,
+    }
+}
+
+fn heredoc(out: &mut String, text: &str, indent: usize) {
+    let lookalikes = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.trim_end_matches('_') == "EOT");
+    let underscores = lookalikes
+        .map(|line| line.len() - "EO".len())
+        .max()
+        .unwrap_or(0);
+    let delimiter = format!("EOT{}", "_".repeat(underscores));
+    put!(out, "{}{delimiter}", if indent == 0 { "<<" } else { "<<-" });
+    for line in escape_lines(text).split('\n').chain([delimiter.as_str()]) {
+        put!(out, "\n{:indent$}{line}", "");
+    }
+}

@@ -1,0 +1,107 @@
+//! What is said around an apply: the prompt, open questions and the closing summary.
+
+use std::collections::BTreeMap;
+
+use purlin_proto::v1::{Choice, Goal, PlanSummary, Question};
+
+use super::text::{BOLD, GREEN, RED, YELLOW, count_list, escape, put, quote, shell_word};
+use crate::exit::Exit;
+use crate::tally::{ApplyTally, StepId};
+
+const MAX_LISTED_STEPS: usize = 20;
+
+pub fn prompt(plan: &PlanSummary) -> String {
+    let stage = quote(&plan.stage);
+    let question = match plan.goal() {
+        Goal::Destroy => format!("Destroy these resources in stage {stage}? There is no undo."),
+        _ => format!("Perform these actions in stage {stage}?"),
+    };
+    format!(
+        "\n{BOLD}{question}{BOLD:#}\n  Only \"yes\" approves.\n\n  {BOLD}Enter a value:{BOLD:#} "
+    )
+}
+
+pub fn questions<'a>(questions: impl IntoIterator<Item = &'a Question>) -> String {
+    let mut out = String::new();
+    for question in questions {
+        let address = &question.address;
+        let (choice, effect) = match question.choice() {
+            Choice::Forget => (
+                "forget",
+                "Stop tracking it. If it does exist, you must remove it yourself.",
+            ),
+            _ => (
+                "recreate",
+                "Create it again. If it does exist, there will be two.",
+            ),
+        };
+        put!(
+            out,
+            "\n{YELLOW}question{YELLOW:#}: {BOLD}does {} exist?{BOLD:#}\n  \
+             The call to create it (instance {}) got no reply, and its provider cannot tell.\n  \
+             Look for the object, then plan or apply again with one of these:\n\n    \
+             {}\n        It exists. Put its id in place of ID, and Purlin manages it from there.\n    \
+             {}\n        {effect}\n",
+            escape(address),
+            escape(&question.instance_id),
+            shell_word(&format!("-link={address}=ID")),
+            shell_word(&format!("-answer={address}={choice}")),
+        );
+    }
+    out
+}
+
+pub fn apply_summary(goal: Goal, exit: Exit, steps: &ApplyTally) -> String {
+    let operation = match goal {
+        Goal::Converge => "Apply",
+        Goal::Destroy => "Destroy",
+        Goal::Repair => "Repair",
+        Goal::Rollback => "Rollback",
+    };
+    let (style, verdict) = match exit {
+        Exit::Success | Exit::Changes => (GREEN, "complete!"),
+        Exit::Unanswered => (YELLOW, "incomplete: some steps await an answer."),
+        Exit::Failed => (RED, "failed."),
+        Exit::Interrupted => (YELLOW, "interrupted."),
+    };
+    let counts = steps.counts;
+    let all = [
+        (counts.added, "added"),
+        (counts.changed, "changed"),
+        (counts.destroyed, "destroyed"),
+        (counts.adopted, "adopted"),
+        (counts.forgotten, "forgotten"),
+        (counts.ran, "run"),
+        (steps.failed.len(), "failed"),
+        (steps.skipped.len(), "skipped"),
+    ];
+    let only_destroyed = goal == Goal::Destroy && counts.added + counts.changed == 0;
+    let totals = count_list(&all, if only_destroyed { 2..3 } else { 0..3 });
+    let mut out = format!("\n{style}{operation} {verdict}{style:#} Resources: {totals}.\n");
+    list(&mut out, "Failed", &steps.failed);
+    list(&mut out, "Skipped", &steps.skipped);
+    if exit == Exit::Interrupted || !steps.failed.is_empty() {
+        out.push_str("\nWhat finished is saved. The next plan takes up the rest.\n");
+    }
+    out
+}
+
+fn list(out: &mut String, title: &str, steps: &BTreeMap<StepId, String>) {
+    if !steps.is_empty() {
+        put!(out, "\n{title}:\n");
+    }
+    for (id, reason) in steps.iter().take(MAX_LISTED_STEPS) {
+        let separator = if reason.is_empty() { "" } else { ": " };
+        put!(out, "  {}{separator}{}\n", step_name(id), escape(reason));
+    }
+    if steps.len() > MAX_LISTED_STEPS {
+        put!(out, "  and {} more\n", steps.len() - MAX_LISTED_STEPS);
+    }
+}
+
+pub fn step_name((address, old_instance_id): &StepId) -> String {
+    match old_instance_id.as_str() {
+        "" => escape(address).into_owned(),
+        id => format!("{} (old object {})", escape(address), escape(id)),
+    }
+}

@@ -1,0 +1,195 @@
+//! Follows the events of one plan or apply: shows them as they come, and keeps what matters after.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use purlin_proto::v1::{Action, Events, Outcome, PlanSummary, Question, event::Event};
+use tokio::time::MissedTickBehavior;
+use tonic::Streaming;
+
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::failure::{Failure, Result};
+use crate::progress::Progress;
+use crate::render::PlanView;
+use crate::tally::{ApplyTally, PlanCounts};
+use crate::{json, render};
+
+const FRAME: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Plan,
+    Apply,
+    /// Reads a saved plan without showing it.
+    Recall,
+}
+
+pub struct Report {
+    pub exit: Exit,
+    pub plan: Option<PlanSummary>,
+    pub counts: PlanCounts,
+    pub deferred: BTreeSet<String>,
+    pub questions: Vec<Question>,
+    pub steps: ApplyTally,
+}
+
+/// Reads a stream to its end. `started` is given the run's id as soon as that is known.
+pub async fn follow(
+    mut stream: Streaming<Events>,
+    operation: Operation,
+    console: &Console,
+    started: impl Fn(&str),
+) -> Report {
+    let mut follower = Follower::new(operation, console);
+    let mut frames = tokio::time::interval_at(tokio::time::Instant::now() + FRAME, FRAME);
+    frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let ending = loop {
+        tokio::select! {
+            _ = frames.tick() => follower.draw_frame(),
+            message = stream.message() => match message {
+                Ok(Some(batch)) => if let Some(outcome) = follower.batch(batch, &started) {
+                    break Ok(outcome);
+                },
+                Ok(None) => break Err(Failure::engine_lost()),
+                Err(status) => break Err(status.into()),
+            },
+        }
+    };
+    follower.end(ending)
+}
+
+struct Follower<'a> {
+    console: &'a Console,
+    operation: Operation,
+    live: bool,
+    progress: Progress,
+    view: PlanView,
+    /// Text or events for standard output, written once for each batch.
+    pending: String,
+    report: Report,
+}
+
+impl<'a> Follower<'a> {
+    fn new(operation: Operation, console: &'a Console) -> Self {
+        let live = console.can_redraw();
+        Self {
+            console,
+            operation,
+            live,
+            progress: Progress::new(live),
+            view: PlanView::default(),
+            pending: String::new(),
+            report: Report {
+                exit: Exit::Failed,
+                plan: None,
+                counts: PlanCounts::default(),
+                deferred: BTreeSet::new(),
+                questions: Vec::new(),
+                steps: ApplyTally::default(),
+            },
+        }
+    }
+
+    fn batch(&mut self, batch: Events, started: impl Fn(&str)) -> Option<Outcome> {
+        let now = Instant::now();
+        for event in batch.events.into_iter().filter_map(|event| event.event) {
+            match &event {
+                Event::Done(done) => return Some(done.outcome()),
+                Event::RunStarted(run) => started(&run.run_id),
+                _ => {}
+            }
+            self.show(&event, now);
+            self.keep(event);
+        }
+        self.write_pending();
+        if !self.live {
+            self.write_log();
+        }
+        None
+    }
+
+    fn show(&mut self, event: &Event, now: Instant) {
+        let counts = &self.report.counts;
+        match event {
+            Event::Planned(_) | Event::Plan(_) if self.operation == Operation::Recall => {}
+            _ if self.console.prints_events() => {
+                if let Some(line) = json::events::from_engine(event, self.operation, counts) {
+                    self.pending += &json::line(&line);
+                }
+            }
+            Event::Planned(planned) => {
+                self.progress.record(event, now);
+                if let Some(entry) = &planned.entry {
+                    self.view.entry(&mut self.pending, entry);
+                }
+            }
+            Event::Plan(plan) => self.view.end(&mut self.pending, plan, counts),
+            Event::Diagnostic(diagnostic) => {
+                self.write_pending();
+                self.write_log();
+                self.console.tell(&render::diagnostic(diagnostic));
+            }
+            _ => self.progress.record(event, now),
+        }
+    }
+
+    fn keep(&mut self, event: Event) {
+        let report = &mut self.report;
+        match event {
+            Event::Planned(planned) => {
+                if let Some(entry) = planned.entry {
+                    report.counts.record(&entry);
+                    if entry.action() == Action::Defer {
+                        report.deferred.insert(entry.address);
+                    }
+                }
+            }
+            Event::Plan(plan) => report.plan = Some(plan),
+            Event::Status(step) => report.steps.record(&step),
+            Event::Question(question) => report.questions.push(question),
+            _ => {}
+        }
+    }
+
+    fn draw_frame(&mut self) {
+        let now = Instant::now();
+        if self.live {
+            self.console.redraw(self.progress.live_lines(now));
+        } else {
+            self.progress.remind(now);
+        }
+        self.write_log();
+    }
+
+    fn write_pending(&mut self) {
+        if self.console.prints_events() {
+            self.console.data(&self.pending);
+        } else {
+            self.console.print(&self.pending);
+        }
+        self.pending.clear();
+    }
+
+    fn write_log(&mut self) {
+        self.console.tell(&self.progress.take_log());
+    }
+
+    fn end(mut self, ending: Result<Outcome>) -> Report {
+        self.console.redraw(String::new());
+        self.write_log();
+        self.write_pending();
+        let asks = self.report.counts.ask > 0 || !self.report.questions.is_empty();
+        self.report.exit = match ending {
+            Ok(Outcome::Succeeded) if !asks => Exit::Success,
+            Ok(Outcome::Succeeded | Outcome::Unanswered) => Exit::Unanswered,
+            Ok(Outcome::Interrupted) => Exit::Interrupted,
+            Ok(Outcome::Failed | Outcome::Running | Outcome::Unspecified) => Exit::Failed,
+            Err(failure) => {
+                self.console.diagnostics(&failure.diagnostics);
+                failure.exit
+            }
+        };
+        self.report
+    }
+}
