@@ -45,7 +45,7 @@ impl Failure {
         Self {
             exit: Exit::Interrupted,
             ..Self::new("engine_lost", "the engine stopped before it finished")
-                .help("run the command again: it resumes where this one stopped")
+                .help("run the command again to resume; a saved plan applies only once, so make a new one")
         }
     }
 
