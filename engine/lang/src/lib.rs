@@ -1,1 +1,28 @@
-//! Loads and evaluates Purlin's configuration language.
+//! Loads and evaluates Purlin's configuration language, which is Terraform's.
+//!
+//! [`load`] turns files into a [`Config`], [`resolve_variables`] gives its variables their values,
+//! and an [`Evaluation`] computes each block's inputs from the values published for the others.
+//!
+//! This crate knows no providers and no state, and does no I/O except through [`Files`].
+
+mod config;
+mod duration;
+mod eval;
+mod evaluation;
+mod fault;
+mod files;
+mod functions;
+mod limits;
+mod load;
+mod reference;
+mod sources;
+mod syntax;
+mod text;
+mod variables;
+
+pub use config::{Config, IgnoreChanges, Lifecycle, Move, ProviderBlock, ResourceBlock};
+pub use duration::parse_duration;
+pub use evaluation::{Evaluation, Expansion, Surroundings};
+pub use files::{Files, MAX_FILE_BYTES, MemoryFiles};
+pub use load::load;
+pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

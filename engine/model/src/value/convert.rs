@@ -31,7 +31,9 @@ impl ConvertError {
         ))
     }
 
-    fn inside(mut self, step: Step) -> Self {
+    /// The same error, seen from one step further out.
+    #[must_use]
+    pub fn inside(mut self, step: Step) -> Self {
         self.path = [step]
             .into_iter()
             .chain(self.path.steps().iter().cloned())

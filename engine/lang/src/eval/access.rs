@@ -1,0 +1,207 @@
+//! Attribute access, indexing and splats. None but a splat visits more than one element.
+
+use purlin_model::value::{Kind, Type, Value};
+
+use super::{Scope, noun, require, undecided};
+use crate::fault::{Fault, Faults, Outcome, Span};
+use crate::syntax::{Access, Expr};
+
+impl Scope<'_> {
+    pub(super) fn traversal(&self, root: &Expr, accesses: &[Access], span: Span) -> Outcome<Value> {
+        match root.as_name() {
+            Some(name) => self.reference(name, accesses, span),
+            None => self.apply(self.eval(root)?, accesses),
+        }
+    }
+
+    pub(super) fn reference(&self, root: &str, accesses: &[Access], span: Span) -> Outcome<Value> {
+        let (value, rest) = match self.bound(root) {
+            Some(value) => (value.clone(), accesses),
+            None => self.environment.resolve(self, root, accesses, span)?,
+        };
+        self.apply(value, rest)
+    }
+
+    fn apply(&self, mut value: Value, accesses: &[Access]) -> Outcome<Value> {
+        for access in accesses {
+            value = match access {
+                Access::Attribute(name) => {
+                    self.field(&value, &name.text.as_str().into(), name.span)
+                }
+                Access::Index(key) => self
+                    .eval(key)
+                    .and_then(|at| self.index(&value, &at, key.span)),
+                Access::Splat(span, each) => self.splat(&value, each, *span),
+            }?;
+        }
+        Ok(value)
+    }
+
+    pub fn index(&self, collection: &Value, key: &Value, span: Span) -> Outcome<Value> {
+        match collection.kind() {
+            Kind::List(..) | Kind::Tuple(_) | Kind::Unknown(Type::List(_) | Type::Tuple(_), _) => {
+                self.element(
+                    collection,
+                    &require(key, &Type::Number, span, "index")?,
+                    span,
+                )
+            }
+            Kind::Map(..)
+            | Kind::Object(_)
+            | Kind::Unknown(Type::Map(_) | Type::Object(_) | Type::Dynamic, _) => {
+                self.field(collection, &require(key, &Type::String, span, "key")?, span)
+            }
+            Kind::Set(..) | Kind::Unknown(Type::Set(_), _) => {
+                let fault = Fault::new(
+                    "invalid_index",
+                    span,
+                    "a set has no order, so it cannot be indexed",
+                );
+                Err(fault
+                    .help("Convert it with tolist(), or go through it with `for`.")
+                    .into())
+            }
+            _ => Err(Fault::new(
+                "invalid_index",
+                span,
+                format!("{} cannot be indexed", noun(collection)),
+            )
+            .into()),
+        }
+    }
+
+    fn element(&self, sequence: &Value, index: &Value, span: Span) -> Outcome<Value> {
+        let position = index
+            .as_number()
+            .and_then(|n| usize::try_from(n.as_i64()?).ok());
+        let found = match sequence.kind() {
+            Kind::List(ty, _) if index.is_unknown() => Some(Value::unknown(ty.clone())),
+            Kind::Unknown(Type::List(ty), _) => Some(Value::unknown(Type::clone(ty))),
+            _ if index.is_unknown() => Some(undecided()),
+            Kind::Unknown(Type::Tuple(types), _) => {
+                position.and_then(|at| types.get(at).cloned().map(Value::unknown))
+            }
+            _ => position.and_then(|at| sequence.elements()?.get(at).cloned()),
+        };
+        let Some(found) = found else {
+            let message = format!("there is no element at index {}", self.show(index));
+            let help = match sequence
+                .length()
+                .filter(|_| !self.secret && sequence.marks().is_empty())
+            {
+                Some(0) => "The collection is empty.".to_owned(),
+                Some(length) => format!("Use a whole number from 0 to {}.", length - 1),
+                None => "Use a whole number below the collection's length.".to_owned(),
+            };
+            return Err(Fault::new("invalid_index", span, message).help(help).into());
+        };
+        Ok(found.with_marks(sequence.marks().union(index.marks())))
+    }
+
+    fn field(&self, container: &Value, key: &Value, span: Span) -> Outcome<Value> {
+        let found = match (container.kind(), key.as_str()) {
+            (Kind::Unknown(Type::Map(ty), _), _) => Some(Value::unknown(Type::clone(ty))),
+            (Kind::Map(ty, _), None) => Some(Value::unknown(ty.clone())),
+            (Kind::Unknown(Type::Dynamic, _), _) | (_, None) => Some(undecided()),
+            (Kind::Unknown(Type::Object(types), _), Some(name)) => {
+                types.get(name).cloned().map(Value::unknown)
+            }
+            (_, Some(name)) => container.attribute(name).cloned(),
+        };
+        match found {
+            Some(found) => Ok(found.with_marks(container.marks().union(key.marks()))),
+            None => Err(self.no_field(container, key, span)),
+        }
+    }
+
+    fn no_field(&self, container: &Value, key: &Value, span: Span) -> Faults {
+        let fault = |code, thing| {
+            Fault::new(
+                code,
+                span,
+                format!("{} has no {thing} {}", noun(container), self.show(key)),
+            )
+        };
+        let (fault, names): (_, Box<dyn Iterator<Item = &String>>) = match container.kind() {
+            Kind::Map(_, entries) => (fault("invalid_index", "key"), Box::new(entries.keys())),
+            Kind::Object(fields) => (
+                fault("unknown_attribute", "attribute"),
+                Box::new(fields.keys()),
+            ),
+            Kind::Unknown(Type::Object(types), _) => (
+                fault("unknown_attribute", "attribute"),
+                Box::new(types.keys()),
+            ),
+            Kind::Null(_) => {
+                let help = "Test it with `== null` first, or use try().";
+                return fault("null_value", "attribute").help(help).into();
+            }
+            _ if is_sequence(container) => {
+                let help = "Pick an element with [0], or all of them with [*].";
+                return fault("unknown_attribute", "attribute").help(help).into();
+            }
+            _ => return fault("unknown_attribute", "attribute").into(),
+        };
+        let public = !self.secret && container.marks().union(key.marks()).is_empty();
+        match key.as_str().filter(|_| public) {
+            Some(name) => fault.suggest(name, names.map(String::as_str)).into(),
+            None => fault.into(),
+        }
+    }
+
+    fn splat(&self, source: &Value, each: &[Access], span: Span) -> Outcome<Value> {
+        let scope = self.hiding(!source.marks().is_empty());
+        let type_of_each = |ty: &Type| {
+            scope
+                .apply(Value::unknown(ty.clone()), each)
+                .map(|value| value.ty())
+        };
+        let result = match source.kind() {
+            Kind::Null(_) if is_sequence(source) => {
+                return Err(Fault::new(
+                    "null_value",
+                    span,
+                    "a splat cannot go through a null list",
+                )
+                .into());
+            }
+            Kind::Null(_) => Value::tuple([]),
+            Kind::Unknown(Type::List(ty) | Type::Set(ty), _) => {
+                super::pending(Type::list(type_of_each(ty)?))
+            }
+            Kind::Unknown(Type::Tuple(_), _) => undecided(),
+            Kind::Unknown(ty, _) => type_of_each(ty).map(|_| undecided())?,
+            Kind::List(ty, items) | Kind::Set(ty, items) if items.is_empty() => {
+                Value::list(type_of_each(ty)?, [])
+            }
+            _ => {
+                let mut results = Vec::new();
+                for item in source.elements().unwrap_or(&[source.clone().unmarked()]) {
+                    results.push(scope.apply(item.clone(), each)?);
+                }
+                gather(source, results)
+            }
+        };
+        Ok(result.with_marks(source.marks()))
+    }
+}
+
+/// A splat gives a list for a list or set, and a tuple for anything else.
+fn gather(source: &Value, results: Vec<Value>) -> Value {
+    let tuple = Value::tuple(results);
+    match source.kind() {
+        Kind::List(..) | Kind::Set(..) => {
+            tuple.convert(&Type::list(Type::Dynamic)).unwrap_or(tuple)
+        }
+        _ => tuple,
+    }
+}
+
+fn is_sequence(value: &Value) -> bool {
+    match value.kind() {
+        Kind::Null(ty) | Kind::Unknown(ty, _) => {
+            matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_))
+        }
+        _ => value.elements().is_some(),
+    }
+}

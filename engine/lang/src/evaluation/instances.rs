@@ -1,0 +1,76 @@
+//! What is known so far about one block's instances.
+
+use std::collections::HashMap;
+
+use purlin_model::{InstanceKey, Type, Value};
+
+use crate::config::Repetition;
+
+/// Sorted. A block with neither `count` nor `for_each` has the one key `None`.
+pub(super) type Keys = Vec<Option<InstanceKey>>;
+
+#[derive(Default)]
+pub(super) struct Instances {
+    ty: Option<Type>,
+    keys: Option<Keys>,
+    published: HashMap<Option<InstanceKey>, Value>,
+    /// The value of the whole block, kept until the next change.
+    whole: Option<Value>,
+}
+
+impl Instances {
+    pub fn set_type(&mut self, ty: Type) {
+        (self.ty, self.whole) = (Some(ty), None);
+    }
+
+    pub fn set_keys(&mut self, keys: Option<Keys>) {
+        (self.keys, self.whole) = (keys, None);
+    }
+
+    pub fn publish(&mut self, key: Option<InstanceKey>, value: Value) {
+        self.published.insert(key, value);
+        self.whole = None;
+    }
+
+    fn ty(&self) -> Type {
+        self.ty.clone().unwrap_or(Type::Dynamic)
+    }
+
+    fn value(&self, key: &Option<InstanceKey>) -> Value {
+        self.published
+            .get(key)
+            .cloned()
+            .unwrap_or_else(|| Value::unknown(self.ty()))
+    }
+
+    /// One instance, if the block is known to have it.
+    pub fn one(&self, key: InstanceKey) -> Option<Value> {
+        let key = Some(key);
+        let exists = match &self.keys {
+            Some(keys) => keys.binary_search(&key).is_ok(),
+            None => self.published.contains_key(&key),
+        };
+        exists.then(|| self.value(&key))
+    }
+
+    pub fn whole(&mut self, repetition: &Repetition) -> Value {
+        let whole = self
+            .whole
+            .take()
+            .unwrap_or_else(|| match (repetition, &self.keys) {
+                (Repetition::Single, _) => self.value(&None),
+                (Repetition::Count(_), None) => Value::unknown(Type::list(self.ty())),
+                (Repetition::ForEach(_), None) => Value::unknown(Type::map(self.ty())),
+                (Repetition::Count(_), Some(keys)) => {
+                    Value::tuple(keys.iter().map(|key| self.value(key)))
+                }
+                (Repetition::ForEach(_), Some(keys)) => {
+                    Value::object(keys.iter().filter_map(|key| match key {
+                        Some(InstanceKey::Key(name)) => Some((name.to_string(), self.value(key))),
+                        _ => None,
+                    }))
+                }
+            });
+        self.whole.insert(whole).clone()
+    }
+}

@@ -1,0 +1,29 @@
+//! Explicit type conversions.
+
+use purlin_model::value::{Type, Value};
+
+use super::{Function, Invocation, Parameter};
+use crate::fault::Outcome;
+
+pub(super) fn functions() -> Vec<Function> {
+    let to = |name, body| {
+        let value = Parameter::new("value", Type::Dynamic)
+            .nullable()
+            .or_unknown();
+        Function::new(name, [value], Type::Dynamic, body)
+    };
+    vec![
+        to("tobool", |call| convert(call, Type::Bool)),
+        to("tolist", |call| convert(call, Type::list(Type::Dynamic))),
+        to("tomap", |call| convert(call, Type::map(Type::Dynamic))),
+        to("tonumber", |call| convert(call, Type::Number)),
+        to("toset", |call| convert(call, Type::set(Type::Dynamic))),
+        to("tostring", |call| convert(call, Type::String)),
+    ]
+}
+
+fn convert(call: &Invocation, ty: Type) -> Outcome<Value> {
+    call.arguments[0]
+        .convert(&ty)
+        .map_err(|error| call.bad(0, error.message))
+}

@@ -1,0 +1,287 @@
+//! Reads a folder into a [`Config`], going on past each fault so that all are reported at once.
+
+mod arguments;
+mod blocks;
+mod link;
+mod resource;
+mod settings;
+mod variable;
+mod version;
+
+use std::collections::HashMap;
+
+use purlin_model::{Address, Diagnostics, ResourceAddress};
+
+pub(crate) use link::repeated_keys;
+
+use crate::config::{Binding, Config};
+use crate::fault::{Collect, Fault, Faults, Span};
+use crate::files::{self, Files};
+use crate::sources::unreadable;
+use crate::syntax::{self, Block, Expr, Name};
+
+const EXTENSIONS: [&str; 3] = [".tf", ".tofu", ".purlin.hcl"];
+const BLOCKS: [&str; 11] = [
+    "binding",
+    "data",
+    "locals",
+    "moved",
+    "output",
+    "provider",
+    "purlin",
+    "resource",
+    "task",
+    "terraform",
+    "variable",
+];
+const UNSUPPORTED_BLOCKS: [&str; 8] = [
+    "action",
+    "check",
+    "ephemeral",
+    "import",
+    "language",
+    "module",
+    "policy",
+    "removed",
+];
+
+/// Loads the stack's folder. With errors, the result holds whatever could be read: it is fit for
+/// finding more errors, and never for planning.
+pub fn load(files: &dyn Files) -> (Config, Diagnostics) {
+    let mut loader = Loader::default();
+    loader.folder(files);
+    loader.link();
+    let Loader {
+        config, mut faults, ..
+    } = loader;
+    faults.sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
+    let diagnostics = config.sources.diagnose(faults);
+    (config, diagnostics)
+}
+
+#[derive(Default)]
+struct Loader {
+    config: Config,
+    faults: Faults,
+    /// Where each name was first declared, by the words that a message would use for it.
+    declared: HashMap<String, Span>,
+    /// The kinds of unsupported block that were seen. References to them are the same fault.
+    refused: Vec<&'static str>,
+    bindings: Vec<(ResourceAddress, Binding)>,
+    moves: Vec<(Address, Address, Span)>,
+}
+
+impl Loader {
+    fn folder(&mut self, files: &dyn Files) {
+        let names = match files::visible(files, ".") {
+            Ok(names) => names,
+            Err(error) => return self.skip(unreadable(".", &error).into()),
+        };
+        let mut found = false;
+        for name in &names {
+            let json = name.strip_suffix(".json");
+            let native = json.unwrap_or(name);
+            let stem = EXTENSIONS
+                .iter()
+                .find_map(|extension| native.strip_suffix(extension));
+            let Some(stem) = stem.or(json.and_then(|name| name.strip_suffix(".purlin"))) else {
+                continue;
+            };
+            found = true;
+            if name.ends_with(".tf") && names.binary_search(&format!("{stem}.tofu")).is_ok() {
+                continue;
+            } else if json.is_some() {
+                let fault = Fault::unsupported(None, format!("the JSON syntax of {name:?}"));
+                self.skip(fault.help("Rewrite the file in the native syntax.").into());
+            } else if stem == "override" || stem.ends_with("_override") {
+                let fault = Fault::unsupported(None, format!("override files, such as {name:?}"));
+                self.skip(
+                    fault
+                        .help("Merge it into the blocks that it overrides.")
+                        .into(),
+                );
+            } else {
+                self.file(files, name);
+            }
+        }
+        if !found {
+            let fault = Fault::new(
+                "no_configuration",
+                None,
+                "this folder has no configuration files",
+            );
+            self.faults.push(fault.help(
+                "Run Purlin in the stack's folder, which holds *.tf, *.tofu or *.purlin.hcl files.",
+            ));
+        }
+    }
+
+    /// Reports a fault that leaves some declarations unread.
+    fn skip(&mut self, faults: Faults) {
+        self.config.root.incomplete = true;
+        self.faults.extend(faults);
+    }
+
+    fn file(&mut self, files: &dyn Files, name: &str) {
+        let sources = &mut self.config.sources;
+        let body = sources.read(files, name, true).and_then(|file| {
+            syntax::parse_file(file, sources.text(file)).inspect_err(|faults| {
+                for span in faults
+                    .iter()
+                    .filter_map(|fault| possible_secret(sources.text(file), fault.span?))
+                {
+                    sources.hide(span);
+                }
+            })
+        });
+        let body = match body {
+            Ok(body) => body,
+            Err(faults) => return self.skip(faults),
+        };
+        for attribute in body.attributes {
+            self.config.sources.hide_literals(&attribute.value);
+            let message = format!(
+                "the argument {:?} is outside any block",
+                attribute.name.text
+            );
+            let help = "Put it in a block. Values for variables go in a .tfvars file.";
+            self.faults
+                .push(Fault::new("unknown_argument", attribute.name.span, message).help(help));
+        }
+        body.blocks.into_iter().for_each(|block| self.block(block));
+    }
+
+    fn block(&mut self, block: Block) {
+        self.config.has_blocks = true;
+        let kind = block.kind.text.as_str();
+        match kind {
+            "resource" | "data" | "task" => self.resource(block),
+            "variable" => self.variable(block),
+            "locals" => self.locals(block),
+            "output" => self.output(block),
+            "provider" => self.provider(block),
+            "binding" => self.binding(block),
+            "moved" => self.moved(block),
+            "terraform" => self.terraform(block),
+            "purlin" => self.purlin(block),
+            _ => match UNSUPPORTED_BLOCKS
+                .into_iter()
+                .find(|unsupported| *unsupported == kind)
+            {
+                Some(kind) => {
+                    self.refused.push(kind);
+                    let fault = Fault::unsupported(block.header(), format!("`{kind}` blocks"));
+                    self.faults
+                        .push(fault.help("docs/language.md lists the blocks that it has."));
+                }
+                None => {
+                    let fault = Fault::new(
+                        "unknown_block",
+                        block.kind.span,
+                        format!("there is no block type {kind:?}"),
+                    );
+                    self.skip(fault.suggest(kind, block_kinds()).into());
+                }
+            },
+        }
+    }
+
+    /// The block's labels, if they are identifiers and there is one for each of `roles`.
+    fn labels<const N: usize>(&mut self, block: &Block, roles: [&str; N]) -> Option<[Name; N]> {
+        let labels = self.free_labels(block, roles)?;
+        let Some(bad) = labels
+            .iter()
+            .find(|label| !syntax::is_identifier(&label.text))
+        else {
+            return Some(labels);
+        };
+        let fault = Fault::new(
+            "invalid_name",
+            bad.span,
+            format!("{:?} is not a valid name", bad.text),
+        );
+        self.skip(
+            fault
+                .help("Start with a letter or `_`, and go on with letters, digits, `_` and `-`.")
+                .into(),
+        );
+        None
+    }
+
+    fn free_labels<const N: usize>(
+        &mut self,
+        block: &Block,
+        roles: [&str; N],
+    ) -> Option<[Name; N]> {
+        let labels = block.labels(roles).map_err(|faults| self.skip(faults));
+        labels.ok().cloned()
+    }
+
+    /// Records a name, and says whether it is new.
+    fn declare(&mut self, what: String, span: Span) -> bool {
+        let Some(first) = self.declared.get(&what) else {
+            return self.declared.insert(what, span).is_none();
+        };
+        let message = format!(
+            "{what} is declared twice: here, and at {}",
+            self.config.sources.place(*first)
+        );
+        self.faults.push(
+            Fault::new("duplicate_declaration", span, message)
+                .help("Rename or remove one of them."),
+        );
+        false
+    }
+
+    fn depends_on(&mut self, list: Option<Expr>) -> Vec<Expr> {
+        let items = list.and_then(|list| self.faults.keep(arguments::items(list, "references")));
+        let (references, others): (_, Vec<_>) = items
+            .into_iter()
+            .flatten()
+            .partition(|item| item.as_traversal().is_some());
+        self.faults.extend(others.iter().map(|item| {
+            Fault::new(
+                "invalid_reference",
+                item.span,
+                "depends_on takes only references",
+            )
+            .help("Write TYPE.NAME, without quotes.")
+        }));
+        references
+    }
+}
+
+fn block_kinds() -> impl Iterator<Item = &'static str> {
+    BLOCKS.into_iter().chain(UNSUPPORTED_BLOCKS)
+}
+
+/// A file that does not parse has no tree to say what is sensitive, so this goes by its lines: it
+/// gives the inside of the block around `fault`, if that block may hold a sensitive value.
+fn possible_secret(text: &str, fault: Span) -> Option<Span> {
+    let opens_block = |line: &str| {
+        let head = line.split('{').next().unwrap_or(line);
+        let word = head.split(['"', ' ', '\t']).find(|word| !word.is_empty());
+        !head.contains('=') && word.is_some_and(|word| block_kinds().any(|kind| kind == word))
+    };
+    let (mut start, mut end) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        if opens_block(line) {
+            if end > fault.start as usize {
+                break;
+            }
+            start = end;
+        }
+        end += line.len();
+    }
+    let section = &text[start..end];
+    let inside = start
+        + section
+            .find('{')
+            .filter(|_| opens_block(section))
+            .map_or(0, |brace| brace + 1);
+    section.contains("sensitive").then_some(Span {
+        start: inside as u32,
+        end: end as u32,
+        ..fault
+    })
+}

@@ -1,0 +1,172 @@
+//! `resource`, `data` and `task` blocks, and their meta-arguments.
+
+use purlin_model::{BlockKind, InstanceKey, Mode, Path, ProviderAddress, ResourceAddress, Step};
+
+use super::Loader;
+use super::arguments::{Arguments, items};
+use crate::config::{IgnoreChanges, Lifecycle, Repetition, ResourceBlock};
+use crate::fault::{Collect, Fault, Outcome, Span};
+use crate::parse_duration;
+use crate::reference::instance_key;
+use crate::syntax::{Access, Block, Expr};
+
+impl Loader {
+    pub(super) fn resource(&mut self, block: Block) {
+        let Some([type_name, name]) = self.labels(&block, ["TYPE", "NAME"]) else {
+            return;
+        };
+        let kind = match block.kind.text.as_str() {
+            "data" => BlockKind::Data,
+            "task" => BlockKind::Task,
+            _ => BlockKind::Resource,
+        };
+        let address = ResourceAddress::new(kind, &type_name.text, &name.text);
+        let header = block.header();
+        if !self.declare(address.to_string(), header) {
+            return;
+        }
+        let mut arguments = Arguments::of(block);
+        arguments.refuse(&["provisioner", "connection"]);
+        let repetition = match (arguments.take("count"), arguments.take("for_each")) {
+            (None, None) => Repetition::Single,
+            (Some(count), None) => Repetition::Count(count),
+            (count, Some(for_each)) => {
+                self.faults.extend(count.map(|count| {
+                    Fault::new(
+                        "invalid_count",
+                        count.span,
+                        "a block cannot have both count and for_each",
+                    )
+                    .help("Remove one of them.")
+                }));
+                Repetition::ForEach(for_each)
+            }
+        };
+        let chosen = arguments
+            .take("provider")
+            .and_then(|expr| self.faults.keep(provider_address(&expr)));
+        let prefix = type_name.text.split('_').next().unwrap_or_default();
+        let (mut lifecycle, mut ignored_at) = Default::default();
+        for block in arguments.unlabelled_blocks("lifecycle") {
+            if self.declare(format!("the lifecycle of {address}"), block.header()) {
+                (lifecycle, ignored_at) = self.lifecycle(block, kind);
+            }
+        }
+        let block = ResourceBlock {
+            address,
+            provider: chosen.unwrap_or(ProviderAddress {
+                name: prefix.into(),
+                alias: None,
+            }),
+            dependencies: Default::default(),
+            binding_dependencies: Default::default(),
+            lifecycle,
+            header,
+            repetition,
+            repetition_reads: Default::default(),
+            depends_on: self.depends_on(arguments.take("depends_on")),
+            body: arguments.rest(&mut self.faults),
+            ignored_at,
+            bindings: Vec::new(),
+        };
+        self.config.root.resources.push(block);
+    }
+
+    fn lifecycle(&mut self, block: Block, kind: BlockKind) -> (Lifecycle, Vec<Span>) {
+        let mut arguments = Arguments::of(block);
+        arguments.refuse(&[
+            "precondition",
+            "postcondition",
+            "replace_triggered_by",
+            "enabled",
+            "destroy",
+            "action_trigger",
+        ]);
+        let mode = arguments.parsed("mode", r#""live" or "local""#, |text| match text {
+            "live" => Some(Mode::Live),
+            "local" => Some(Mode::Local),
+            _ => None,
+        });
+        let timeout = arguments.parsed(
+            "timeout",
+            r#"a duration above zero, such as "90s" or "1h30m""#,
+            |text| parse_duration(text).filter(|timeout| !timeout.is_zero()),
+        );
+        let mut lifecycle = Lifecycle {
+            mode: mode.map(|(mode, _)| mode),
+            timeout: timeout.map(|(timeout, _)| timeout),
+            ..Lifecycle::default()
+        };
+        let mut ignored_at = Vec::new();
+        // The other settings are about an object, and only a resource has one.
+        if kind == BlockKind::Resource {
+            lifecycle.create_before_destroy =
+                arguments.flag("create_before_destroy").unwrap_or(false);
+            lifecycle.prevent_destroy = arguments.flag("prevent_destroy").unwrap_or(false);
+            lifecycle.retain = arguments.flag("retain").unwrap_or(false);
+            lifecycle.adopt = arguments.flag("adopt");
+            if let Some(list) = arguments.take("ignore_changes") {
+                (lifecycle.ignore_changes, ignored_at) = self.ignore_changes(list);
+            }
+        }
+        arguments.finish(&mut self.faults);
+        (lifecycle, ignored_at)
+    }
+
+    fn ignore_changes(&mut self, list: Expr) -> (IgnoreChanges, Vec<Span>) {
+        if list.as_name() == Some("all") {
+            return (IgnoreChanges::All, Vec::new());
+        }
+        let items = self
+            .faults
+            .keep(items(list, "arguments"))
+            .unwrap_or_default();
+        let (paths, spans) = items.iter().filter_map(|item| {
+            let invalid = || {
+                Fault::new("invalid_value", item.span, "this does not name an argument")
+                    .help("Write NAME, NAME.KEY, NAME[\"key\"] or NAME[0], without quotes around it.")
+                    .into()
+            };
+            Some((self.faults.keep(path(item).ok_or_else(invalid))?, item.span))
+        }).unzip();
+        (IgnoreChanges::Paths(paths), spans)
+    }
+}
+
+fn path(expr: &Expr) -> Option<Path> {
+    let (root, accesses) = expr.as_traversal()?;
+    let steps = accesses.iter().map(|access| match access {
+        Access::Attribute(name) => Some(Step::Attribute(name.text.clone())),
+        Access::Index(key) => Some(match instance_key(key.as_literal()?)? {
+            InstanceKey::Index(index) => Step::Index(index),
+            InstanceKey::Key(key) => Step::Key(key.to_string()),
+        }),
+        Access::Splat(..) => None,
+    });
+    [Some(Step::Attribute(root.to_owned()))]
+        .into_iter()
+        .chain(steps)
+        .collect()
+}
+
+fn provider_address(expr: &Expr) -> Outcome<ProviderAddress> {
+    match expr.as_traversal() {
+        Some((name, [])) => Ok(ProviderAddress {
+            name: name.into(),
+            alias: None,
+        }),
+        Some((name, [Access::Attribute(alias)])) => Ok(ProviderAddress {
+            name: name.into(),
+            alias: Some(alias.text.as_str().into()),
+        }),
+        Some((_, [_, Access::Index(_)])) => {
+            Err(Fault::unsupported(expr.span, "for_each on providers").into())
+        }
+        _ => {
+            let fault = Fault::new("invalid_value", expr.span, "this does not name a provider");
+            Err(fault
+                .help("Write NAME or NAME.ALIAS, without quotes.")
+                .into())
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The `terraform` and `purlin` blocks.
+
+use purlin_model::Type;
+
+use super::Loader;
+use super::arguments::Arguments;
+use super::version::{Constraints, LANGUAGE_LEVEL};
+use crate::config::Requirement;
+use crate::eval;
+use crate::fault::{Collect, Fault, Outcome};
+use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, Name};
+
+const A_CONSTRAINT: &str = r#"a version constraint, such as ">= 1.5, < 2.0""#;
+
+impl Loader {
+    pub(super) fn terraform(&mut self, block: Block) {
+        self.labels(&block, []);
+        let mut arguments = Arguments::of(block);
+        arguments.refuse(&["encryption", "experiments", "language", "provider_meta"]);
+        if let Some((constraints, span)) =
+            arguments.parsed("required_version", A_CONSTRAINT, Constraints::parse)
+            && !constraints.allow_language_level()
+        {
+            let (major, minor) = LANGUAGE_LEVEL;
+            let message = format!(
+                "required_version excludes {major}.{minor}, the language level that Purlin implements"
+            );
+            self.faults.push(
+                Fault::new("unsupported_version", span, message).help("Widen the constraint."),
+            );
+        }
+        for block in [arguments.blocks("backend"), arguments.blocks("cloud")]
+            .into_iter()
+            .flatten()
+        {
+            // A backend's settings are often credentials.
+            block
+                .body
+                .attributes
+                .iter()
+                .for_each(|attribute| self.config.sources.hide_literals(&attribute.value));
+            let message = format!(
+                "this `{}` block has no effect, since Purlin keeps its own state",
+                block.kind.text
+            );
+            let help = "Purlin does not see the objects recorded in that state, and plans them as new. Remove the block to silence this.";
+            self.faults.push(
+                Fault::new("backend_ignored", block.header(), message)
+                    .help(help)
+                    .warning(),
+            );
+        }
+        for block in arguments.unlabelled_blocks("required_providers") {
+            self.faults.extend(
+                block
+                    .body
+                    .blocks
+                    .iter()
+                    .map(|nested| nested.kind.is_an_argument()),
+            );
+            for Attribute { name, value } in block.body.attributes {
+                let is_new =
+                    self.declare(format!("the required provider {}", name.text), name.span);
+                if let Some(requirement) = self
+                    .faults
+                    .keep(requirement(&name, value))
+                    .filter(|_| is_new)
+                {
+                    self.config.root.requirements.insert(name.text, requirement);
+                }
+            }
+        }
+        arguments.finish(&mut self.faults);
+    }
+
+    pub(super) fn purlin(&mut self, block: Block) {
+        self.labels(&block, []);
+        for Attribute { name, .. } in &block.body.attributes {
+            self.declare(format!("the setting {}", name.text), name.span);
+        }
+        let mut arguments = Arguments::of(block);
+        let mut setting = |name| {
+            let text = arguments.parsed(name, "some text", |text| {
+                (!text.is_empty()).then(|| text.to_owned())
+            });
+            text.map(|(text, _)| text)
+        };
+        self.config.stack_name = self.config.stack_name.take().or(setting("stack"));
+        self.config.engine_url = self.config.engine_url.take().or(setting("engine"));
+        if let Some((paths, span)) = arguments.constant("include", &Type::list(Type::String)) {
+            for path in paths.children() {
+                let path =
+                    self.faults
+                        .keep(eval::require(path, &Type::String, span, "path to include"));
+                self.config
+                    .includes
+                    .extend(path.and_then(|path| path.as_str().map(str::to_owned)));
+            }
+        }
+        for (name, default) in [("on_gone", "recreate"), ("on_orphan", "delete")] {
+            let asks = |text: &str| (text == default || text == "ask").then_some(text == "ask");
+            if let Some((true, span)) =
+                arguments.parsed(name, &format!("{default:?} or \"ask\""), asks)
+            {
+                let fault = Fault::unsupported(span, format!("{name} = \"ask\""));
+                self.faults
+                    .push(fault.help(format!("Only {default:?} is available.")));
+            }
+        }
+        arguments.finish(&mut self.faults);
+    }
+}
+
+/// Reads `{ source = …, version = … }`, or the older form that is a version alone.
+fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
+    let attributes = match *value.kind {
+        ExprKind::Object(entries) => {
+            let attribute = |(key, value): (Expr, Expr)| {
+                let text = eval::require(
+                    &eval::constant(&key, false)?,
+                    &Type::String,
+                    key.span,
+                    "key",
+                )?;
+                let name = Name {
+                    text: text.as_str().unwrap_or_default().to_owned(),
+                    span: key.span,
+                };
+                Ok(Attribute { name, value })
+            };
+            entries.into_iter().map(attribute).collect::<Outcome<_>>()?
+        }
+        _ => vec![Attribute {
+            name: Name {
+                text: "version".to_owned(),
+                span: value.span,
+            },
+            value,
+        }],
+    };
+    let body = Body {
+        attributes,
+        blocks: Vec::new(),
+    };
+    let mut arguments = Arguments::of(Block {
+        kind: provider.clone(),
+        labels: Vec::new(),
+        body,
+    });
+    arguments.refuse(&["configuration_aliases"]);
+    let source = arguments.parsed(
+        "source",
+        r#"a provider's source, such as "hashicorp/aws""#,
+        |text| {
+            let valid = |part: &str| {
+                part.starts_with(char::is_alphanumeric)
+                    && part
+                        .chars()
+                        .all(|c| c.is_alphanumeric() || "-_.:".contains(c))
+            };
+            (text.split('/').count() <= 3 && text.split('/').all(valid)).then(|| text.to_owned())
+        },
+    );
+    let version = arguments.parsed("version", A_CONSTRAINT, |text| {
+        Constraints::parse(text).map(|_| text.to_owned())
+    });
+    let mut faults = Vec::new();
+    arguments.finish(&mut faults);
+    faults.or(Requirement {
+        source: source.map(|(text, _)| text),
+        version: version.map(|(text, _)| text),
+    })
+}
