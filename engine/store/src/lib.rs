@@ -7,6 +7,8 @@
 
 mod backend;
 mod claims;
+#[cfg(feature = "rocksdb")]
+mod disk;
 mod error;
 mod hash;
 mod keys;
@@ -18,4 +20,6 @@ mod store;
 mod updates;
 mod verify;
 
+#[cfg(feature = "rocksdb")]
+pub use disk::{KeySource, Opened, RocksStore};
 pub use memory::MemoryStore;

@@ -1,0 +1,234 @@
+//! RocksDB as a backend, with every record encrypted.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use purlin_model::Diagnostic;
+use purlin_model::store::{StoreError, StoreResult};
+use rocksdb::{
+    DB, DBRawIterator, PrefixRange, ReadOptions, Snapshot, WaitForCompactOptions, WriteBatch,
+    WriteOptions,
+};
+
+use super::cipher::Cipher;
+use super::failure;
+use super::folder::{CountFile, Folder};
+use super::options::{options, read_count};
+use super::user_key::UserKey;
+use crate::backend::{Backend, View, Visitor, Writes};
+use crate::hash::Hasher;
+use crate::keys;
+
+const FORMAT: &[u8] = b"!format";
+/// Each batch adds one, so the loss of any batch shows, not only of the last.
+const BATCHES: &[u8] = b"!batches";
+
+pub struct Database {
+    db: DB,
+    cipher: Cipher,
+    pub hasher: Hasher,
+    log: Mutex<Log>,
+    /// Last, so that the lock outlasts the database.
+    folder: Folder,
+}
+
+struct Log {
+    batches: u64,
+    batches_at_open: u64,
+    acknowledged: CountFile,
+    failure: Option<Diagnostic>,
+}
+
+impl Database {
+    pub fn create(place: &Path, key: &UserKey) -> Result<(), Diagnostic> {
+        let record = key.new_format_record()?;
+        let create = || {
+            let mut options = options()?;
+            options.create_if_missing(true);
+            DB::open(&options, place)?.put_opt(FORMAT, record, &synced())
+        };
+        create().map_err(|error| failure::of_rocksdb(place, error))
+    }
+
+    pub fn open(folder: Folder, key: &UserKey) -> Result<Self, Diagnostic> {
+        let dir = folder.path();
+        let failed = |error| failure::of_rocksdb(dir, error);
+        let options = options().map_err(failed)?;
+
+        // Opening to write makes recovery's losses permanent, so all is judged read-only first.
+        let db = DB::open_for_read_only(&options, folder.database(), false).map_err(failed)?;
+        let format = db.get(FORMAT).map_err(failed)?;
+        let format = format.ok_or_else(|| failure::damaged(dir, "its format record is missing"))?;
+        let (cipher, hasher) = key.unlock(dir, &format)?;
+        count_batches(&db, &folder)?;
+        drop(db);
+
+        let db = DB::open(&options, folder.database()).map_err(failed)?;
+        let batches = count_batches(&db, &folder)?;
+        let acknowledged = folder
+            .open_count()
+            .and_then(|file| file.set(batches).map(|()| file));
+        let log = Log {
+            batches,
+            batches_at_open: batches,
+            acknowledged: acknowledged.map_err(|error| failure::of_io(dir, error))?,
+            failure: None,
+        };
+        Ok(Self {
+            db,
+            cipher,
+            hasher,
+            log: Mutex::new(log),
+            folder,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn seal(&self, writes: Writes) -> Result<WriteBatch, Diagnostic> {
+        let mut batch = WriteBatch::default();
+        for (key, bytes) in writes.into_records() {
+            match bytes {
+                Some(bytes) => batch.put(&key, self.cipher.seal(&key, &bytes)?),
+                None => batch.delete(key),
+            }
+        }
+        batch.merge(BATCHES, 1u64.to_be_bytes());
+        Ok(batch)
+    }
+
+    fn append(&self, log: &mut Log, batch: WriteBatch) -> Result<(), Diagnostic> {
+        let written = self.db.write_opt(batch, &synced());
+        written.map_err(|error| failure::of_rocksdb(self.path(), error))?;
+        log.batches += 1;
+        let counted = log.acknowledged.set(log.batches);
+        counted.map_err(|error| failure::of_io(self.path(), error))
+    }
+
+    fn unseal(&self, key: &[u8], sealed: &[u8]) -> StoreResult<Vec<u8>> {
+        self.cipher.open(key, sealed).ok_or_else(|| {
+            let detail = format!("{} was altered or moved", keys::describe(key));
+            StoreError::Failed(failure::damaged(self.path(), detail))
+        })
+    }
+
+    fn failed(&self, error: rocksdb::Error) -> StoreError {
+        StoreError::Failed(failure::of_rocksdb(self.path(), error))
+    }
+}
+
+fn synced() -> WriteOptions {
+    let mut options = WriteOptions::default();
+    options.set_sync(true);
+    options
+}
+
+/// Fails unless the database has every batch that was acknowledged.
+fn count_batches(db: &DB, folder: &Folder) -> Result<u64, Diagnostic> {
+    let dir = folder.path();
+    let acknowledged = folder.acknowledged()?;
+    let count = db
+        .get(BATCHES)
+        .map_err(|error| failure::of_rocksdb(dir, error))?;
+    let found = count.as_deref().and_then(read_count).unwrap_or(0);
+    if found < acknowledged {
+        let detail = format!("it saved {acknowledged} batches of writes, and only {found} remain");
+        return Err(failure::damaged(dir, detail));
+    }
+    Ok(found)
+}
+
+impl Backend for Database {
+    fn view(&self) -> Box<dyn View + '_> {
+        Box::new(DatabaseView {
+            database: self,
+            snapshot: self.db.snapshot(),
+        })
+    }
+
+    fn write(&self, writes: Writes) -> StoreResult<()> {
+        let batch = self.seal(writes);
+        let mut log = self
+            .log
+            .lock()
+            .expect("appending to the log does not panic");
+        if log.failure.is_none() {
+            log.failure = batch.and_then(|batch| self.append(&mut log, batch)).err();
+        }
+        log.failure
+            .clone()
+            .map(StoreError::Failed)
+            .map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Database {
+    /// Leaves no log to replay. Closing would cancel a merge of tables, and with only short
+    /// commands none would ever finish. All is durable already, so a failure here loses nothing.
+    fn drop(&mut self) {
+        let Ok(log) = self.log.get_mut() else { return };
+        if log.batches > log.batches_at_open {
+            let _ = log.acknowledged.sync();
+        }
+        if log.failure.is_none() {
+            let mut tidy = WaitForCompactOptions::default();
+            tidy.set_flush(true);
+            tidy.set_timeout(30_000_000);
+            if let Err(error) = self.db.wait_for_compact(&tidy) {
+                tracing::warn!(%error, "could not tidy the state store");
+            }
+        }
+    }
+}
+
+struct DatabaseView<'a> {
+    database: &'a Database,
+    snapshot: Snapshot<'a>,
+}
+
+impl DatabaseView<'_> {
+    fn seek(&self, prefix: &[u8]) -> DBRawIterator<'_> {
+        let mut options = ReadOptions::default();
+        options.set_iterate_range(PrefixRange(prefix));
+        let mut records = self.snapshot.raw_iterator_opt(options);
+        records.seek(prefix);
+        records
+    }
+}
+
+impl View for DatabaseView<'_> {
+    fn get(&self, key: &[u8]) -> StoreResult<Option<Vec<u8>>> {
+        let database = self.database;
+        let sealed = self
+            .snapshot
+            .get_pinned(key)
+            .map_err(|e| database.failed(e))?;
+        sealed
+            .map(|sealed| database.unseal(key, &sealed))
+            .transpose()
+    }
+
+    fn scan(&self, prefix: &[u8], visit: Visitor) -> StoreResult<()> {
+        let mut records = self.seek(prefix);
+        while let Some((key, sealed)) = records.item() {
+            if key != FORMAT && key != BATCHES {
+                visit(key, &self.database.unseal(key, sealed)?)?;
+            }
+            records.next();
+        }
+        // A damaged table ends the loop just as the last record does.
+        records
+            .status()
+            .map_err(|error| self.database.failed(error))
+    }
+
+    fn any(&self, prefix: &[u8]) -> StoreResult<bool> {
+        let records = self.seek(prefix);
+        records
+            .status()
+            .map_err(|error| self.database.failed(error))?;
+        Ok(records.valid())
+    }
+}

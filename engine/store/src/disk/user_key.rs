@@ -1,0 +1,107 @@
+//! The user's key, and the format record in which it wraps a store's own keys.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use purlin_model::Diagnostic;
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
+use super::cipher::{Cipher, random};
+use super::failure;
+use crate::backend::encode;
+use crate::hash::Hasher;
+
+const FORMAT_VERSION: u64 = 1;
+const WRAPPING_CONTEXT: &[u8] = b"purlin data key";
+
+pub struct UserKey {
+    cipher: Cipher,
+    /// Where it came from, for messages.
+    origin: String,
+}
+
+/// The one record that is not encrypted as a whole.
+#[derive(Serialize, Deserialize)]
+struct FormatRecord {
+    version: u64,
+    #[serde(with = "serde_bytes")]
+    data_key: Vec<u8>,
+}
+
+/// All that every future format promises to keep.
+#[derive(Deserialize)]
+struct FormatHeader {
+    version: u64,
+}
+
+impl UserKey {
+    /// Takes 64 hexadecimal digits, however an editor or shell has dressed them.
+    pub fn parse(text: &[u8], origin: String) -> Result<Self, Diagnostic> {
+        let utf16 = [b"\xff\xfe", b"\xfe\xff"]
+            .iter()
+            .find_map(|mark| text.strip_prefix(*mark));
+        let text = Zeroizing::new(match utf16 {
+            Some(units) => units.iter().copied().filter(|&byte| byte != 0).collect(),
+            None => text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).to_vec(),
+        });
+        let refuse = |code: &str, fault: &str| {
+            Err(
+                Diagnostic::error(code, format!("the key from {origin} {fault}")).with_help(
+                    "Existing state needs the key that it was made with. \
+                 For new state, make one with `openssl rand -hex 32`.",
+                ),
+            )
+        };
+        let mut key = Zeroizing::new([0; 32]);
+        match text.trim_ascii() {
+            [] => refuse("key_invalid", "is empty"),
+            digits if hex::decode_to_slice(digits, &mut *key).is_err() => {
+                refuse("key_invalid", "is not 64 hexadecimal digits")
+            }
+            _ if is_patterned(&key) => refuse("key_weak", "is a pattern, not random"),
+            _ => Ok(Self {
+                cipher: Cipher::new(&key),
+                origin,
+            }),
+        }
+    }
+
+    /// A format record with fresh keys in it.
+    pub fn new_format_record(&self) -> Result<Vec<u8>, Diagnostic> {
+        Ok(encode(&FormatRecord {
+            version: FORMAT_VERSION,
+            data_key: self.cipher.seal(WRAPPING_CONTEXT, &*random::<64>()?)?,
+        })?)
+    }
+
+    pub fn unlock(&self, dir: &Path, record: &[u8]) -> Result<(Cipher, Hasher), Diagnostic> {
+        let malformed = || failure::damaged(dir, "its format record does not decode");
+        let FormatHeader { version } = rmp_serde::from_slice(record).map_err(|_| malformed())?;
+        if version > FORMAT_VERSION {
+            let summary = format!(
+                "the state store in {dir:?} has format {version}, \
+                 and this Purlin reads up to format {FORMAT_VERSION}"
+            );
+            return Err(Diagnostic::error("store_format_newer", summary)
+                .with_help("A newer Purlin wrote it. Upgrade this one."));
+        }
+        let record: FormatRecord = rmp_serde::from_slice(record).map_err(|_| malformed())?;
+        let Some(keys) = self.cipher.open(WRAPPING_CONTEXT, &record.data_key) else {
+            let origin = &self.origin;
+            let summary = format!("the key from {origin} does not open the state store in {dir:?}");
+            return Err(Diagnostic::error("key_wrong", summary).with_help(
+                "Give the key that this state was made with, in PURLIN_KEY or PURLIN_KEY_COMMAND.",
+            ));
+        };
+        let keys = Zeroizing::new(keys);
+        let (encrypting, hashing) = keys.split_first_chunk().ok_or_else(malformed)?;
+        Ok((Cipher::new(encrypting), Hasher::new(hashing)))
+    }
+}
+
+/// Catches repeats and counting. A random key fails this less than once in 10^12.
+fn is_patterned(key: &[u8; 32]) -> bool {
+    let steps = key.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]));
+    BTreeSet::from(*key).len() <= 16 || steps.collect::<BTreeSet<_>>().len() <= 12
+}
