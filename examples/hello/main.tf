@@ -1,0 +1,42 @@
+variable "greeting" {
+  type    = string
+  default = "Hello"
+}
+
+locals {
+  guests = {
+    ada   = "Ada Lovelace"
+    grace = "Grace Hopper"
+  }
+}
+
+resource "fs_directory" "out" {
+  path = "out"
+}
+
+resource "fs_file" "card" {
+  for_each = local.guests
+
+  path    = "${fs_directory.out.path}/${each.key}.txt"
+  content = "${var.greeting}, ${each.value}!\n"
+}
+
+resource "fs_file" "index" {
+  path    = "${fs_directory.out.path}/index.md"
+  content = <<-EOT
+    # Cards
+
+    %{for key, card in fs_file.card~}
+    - [${local.guests[key]}](${basename(card.path)})
+    %{endfor~}
+  EOT
+}
+
+resource "fs_symlink" "readme" {
+  path   = "${fs_directory.out.path}/README.md"
+  target = basename(fs_file.index.path)
+}
+
+output "index" {
+  value = fs_file.index.id
+}
