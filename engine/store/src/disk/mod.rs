@@ -18,7 +18,8 @@ use database::Database;
 use folder::Folder;
 pub use key_source::KeySource;
 
-/// Opening and dropping one both wait for the disk, so keep them off async threads.
+/// Opening and dropping one both wait for the disk, so keep them off async threads. Reads
+/// decode on the runtime's blocking threads, whose stacks must suit the deepest value.
 pub type RocksStore = StateStore<writer::Disk>;
 
 pub struct Opened {
