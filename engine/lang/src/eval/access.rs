@@ -143,7 +143,7 @@ impl Scope<'_> {
             _ => return fault("unknown_attribute", "attribute").into(),
         };
         let public = !self.secret && container.marks().union(key.marks()).is_empty();
-        match key.as_str().filter(|_| public) {
+        match key.as_str().filter(|_| public && !self.tentative) {
             Some(name) => fault.suggest(name, names.map(String::as_str)).into(),
             None => fault.into(),
         }

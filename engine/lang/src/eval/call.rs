@@ -64,7 +64,7 @@ impl Scope<'_> {
 
     /// The expression's value, or in the inner result the faults that `try` and `can` may catch.
     fn attempt(&self, expr: &Expr) -> Outcome<Outcome<Value>> {
-        match self.eval(expr) {
+        match self.tentatively(true).eval(expr) {
             Err(mut faults) if faults.iter().any(|fault| fault.gravity == Gravity::Fatal) => {
                 faults.retain(|fault| fault.gravity == Gravity::Fatal);
                 Err(faults)

@@ -73,6 +73,8 @@ pub(crate) struct Scope<'a> {
     binding: Option<(&'a str, &'a Value, &'a Scope<'a>)>,
     /// Set when unmarked values may have come out of a sensitive one, so messages must omit them.
     secret: bool,
+    /// Set when a fault will be thrown away, so that no time goes on suggestions.
+    tentative: bool,
     loop_turns: &'a Cell<usize>,
 }
 
@@ -82,6 +84,7 @@ impl<'a> Scope<'a> {
             environment,
             binding: None,
             secret: false,
+            tentative: false,
             loop_turns: &Cell::new(0),
         })
     }
@@ -96,6 +99,13 @@ impl<'a> Scope<'a> {
     pub fn hiding(&self, secret: bool) -> Scope<'a> {
         Scope {
             secret: self.secret || secret,
+            ..*self
+        }
+    }
+
+    fn tentatively(&self, tentative: bool) -> Scope<'a> {
+        Scope {
+            tentative: self.tentative || tentative,
             ..*self
         }
     }

@@ -47,9 +47,13 @@ impl Scope<'_> {
         otherwise: &Expr,
     ) -> Outcome<Value> {
         let condition = self.eval_as(condition, &Type::Bool, "condition")?;
+        let result = |expr, side| {
+            self.tentatively(condition.as_bool() != Some(side))
+                .eval(expr)
+        };
         choose(
             &condition,
-            [self.eval(then), self.eval(otherwise)],
+            [result(then, true), result(otherwise, false)],
             then.span.to(otherwise.span),
         )
     }
@@ -157,6 +161,11 @@ fn logic(decisive: bool, left: Operand, right: Operand) -> Outcome<Value> {
     let (mut faults, mut marks, mut sides) = (Faults::new(), Marks::NONE, Vec::new());
     for (outcome, span) in [left, right] {
         match faults.keep(outcome) {
+            // OpenTofu lets a null decide `&&`, as false would.
+            Some(value) if value.is_null() && !decisive => {
+                marks = marks.union(value.marks());
+                sides.push(Some(false));
+            }
             Some(value) if value.is_null() => {
                 drop(faults.keep(require(&value, &Type::Bool, span, "operand")))
             }

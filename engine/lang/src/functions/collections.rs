@@ -22,10 +22,7 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("concat", [container("lists...")], Type::Dynamic, concat).at_least(1),
         Function::new(
             "contains",
-            [
-                any("list").or_unknown(),
-                any("value").nullable().or_unknown(),
-            ],
+            [any("list").or_unknown(), any("value").or_unknown()],
             Type::Bool,
             contains,
         ),

@@ -7,9 +7,7 @@ use crate::fault::Outcome;
 
 pub(super) fn functions() -> Vec<Function> {
     let to = |name, body| {
-        let value = Parameter::new("value", Type::Dynamic)
-            .nullable()
-            .or_unknown();
+        let value = Parameter::container("value").nullable().or_unknown();
         Function::new(name, [value], Type::Dynamic, body)
     };
     vec![

@@ -47,7 +47,7 @@ fn clean(path: &str) -> String {
                 .last()
                 .is_some_and(|last| !matches!(*last, ".." | "~")) =>
             {
-                drop(segments.pop())
+                segments.pop();
             }
             _ => segments.push(segment),
         }

@@ -79,10 +79,14 @@ fn convert(value: &Value, target: &Type) -> Result<Value, ConvertError> {
         }
         (Kind::Null(ty) | Kind::Unknown(ty, _), _) => convert_absent(value, ty, target),
         (Kind::Bool(value), Type::String) => Ok(Value::string(value.to_string())),
+        // OpenTofu spells infinity `Inf`, and takes no other spelling.
+        (Kind::Number(number), Type::String) if number.is_infinite() => {
+            Ok(if number.is_negative() { "-Inf" } else { "+Inf" }.into())
+        }
         (Kind::Number(number), Type::String) => Ok(Value::string(number.to_string())),
         (Kind::String(text), Type::Number) => match text.parse::<super::Number>() {
-            Ok(number) => Ok(Value::number(number)),
-            Err(_) => Err(ConvertError::new(
+            Ok(number) if !text.ends_with("Infinity") => Ok(Value::number(number)),
+            _ => Err(ConvertError::new(
                 "a number is required, and this string is not one",
             )),
         },

@@ -1,17 +1,19 @@
 //! The stored form of types and values. Stores keep it for ever: add tags, never change one.
 //!
-//! A bool, a string, a 64-bit integer and an object are stored as themselves, and a primitive
-//! type as its tag. Everything else is an array that starts with a tag:
+//! An unmarked bool, string, 64-bit integer or object is stored as itself, and a primitive type as
+//! its tag. Everything else is an array that starts with a tag, plus 16 if the value is sensitive
+//! and 32 if it is ephemeral. One level of a value is one level here, which spares the stack.
 //!
 //! | Tag | Type | Value |
 //! |---|---|---|
 //! | 0 | any | null: type |
 //! | 1 | bool | unknown: type, refinement |
 //! | 2 | number | number: decimal text |
-//! | 3 | string | marked: 1 for sensitive plus 2 for ephemeral, value |
+//! | 3 | string | marked bool, string or integer: itself |
 //! | 4, 5 | list, set: element type | list, set: element type, elements… |
-//! | 6 | map: element type | map: element type, entries |
+//! | 6 | map: element type | map: element type, key, value, key, value… |
 //! | 7 | tuple: types… | tuple: elements… |
+//! | 8 | | marked object: name, value, name, value… |
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,11 +27,13 @@ use super::{Kind, Marks, Number, Refinement, Type, Value};
 const NULL: u8 = 0;
 const UNKNOWN: u8 = 1;
 const NUMBER: u8 = 2;
-const MARKED: u8 = 3;
+const SCALAR: u8 = 3;
 const LIST: u8 = 4;
 const SET: u8 = 5;
 const MAP: u8 = 6;
 const TUPLE: u8 = 7;
+const OBJECT: u8 = 8;
+const MARKS_SHIFT: u8 = 4;
 
 fn tagged<S: Serializer, T: Serialize>(
     serializer: S,
@@ -61,6 +65,14 @@ fn rest<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(array: &mut A) -> Result<Ve
         items.push(item);
     }
     Ok(items)
+}
+
+fn pairs<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<Vec<(String, Value)>, A::Error> {
+    let mut pairs = Vec::new();
+    while let Some(name) = array.next_element()? {
+        pairs.push((name, next(array)?));
+    }
+    Ok(pairs)
 }
 
 fn entries<'de, T: Deserialize<'de>, A: MapAccess<'de>>(
@@ -133,25 +145,45 @@ impl<'de> Deserialize<'de> for Type {
     }
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum FieldPart<'a> {
+    Name(&'a str),
+    Value(&'a Value),
+}
+
+fn flattened(fields: &BTreeMap<String, Value>) -> Vec<FieldPart<'_>> {
+    let parts = |(name, value)| {
+        [
+            FieldPart::Name(String::as_str(name)),
+            FieldPart::Value(value),
+        ]
+    };
+    fields.iter().flat_map(parts).collect()
+}
+
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.kind() {
-            _ if !self.marks().is_empty() => {
-                (MARKED, self.marks(), self.clone().unmarked()).serialize(serializer)
+        let tag = |tag: u8| tag | self.marks().bits() << MARKS_SHIFT;
+        let marked = !self.marks().is_empty();
+        match (self.kind(), self.as_number().and_then(Number::as_i64)) {
+            (Kind::Bool(_) | Kind::String(_), _) | (_, Some(_)) if marked => {
+                (tag(SCALAR), self.clone().unmarked()).serialize(serializer)
             }
-            Kind::Null(ty) => (NULL, ty).serialize(serializer),
-            Kind::Unknown(ty, refinement) => (UNKNOWN, ty, refinement).serialize(serializer),
-            Kind::Bool(value) => serializer.serialize_bool(*value),
-            Kind::Number(number) => match number.as_i64() {
-                Some(small) => serializer.serialize_i64(small),
-                None => (NUMBER, number).serialize(serializer),
-            },
-            Kind::String(text) => serializer.serialize_str(text),
-            Kind::List(element, items) => tagged(serializer, LIST, Some(element), items),
-            Kind::Set(element, items) => tagged(serializer, SET, Some(element), items),
-            Kind::Map(element, entries) => (MAP, element, entries).serialize(serializer),
-            Kind::Object(attributes) => attributes.serialize(serializer),
-            Kind::Tuple(items) => tagged(serializer, TUPLE, None, items),
+            (Kind::Bool(value), _) => serializer.serialize_bool(*value),
+            (Kind::String(text), _) => serializer.serialize_str(text),
+            (_, Some(small)) => serializer.serialize_i64(small),
+            (Kind::Number(number), _) => (tag(NUMBER), number).serialize(serializer),
+            (Kind::Null(ty), _) => (tag(NULL), ty).serialize(serializer),
+            (Kind::Unknown(ty, facts), _) => (tag(UNKNOWN), ty, facts).serialize(serializer),
+            (Kind::List(ty, items), _) => tagged(serializer, tag(LIST), Some(ty), items),
+            (Kind::Set(ty, items), _) => tagged(serializer, tag(SET), Some(ty), items),
+            (Kind::Tuple(items), _) => tagged(serializer, tag(TUPLE), None, items),
+            (Kind::Map(ty, map), _) => tagged(serializer, tag(MAP), Some(ty), &flattened(map)),
+            (Kind::Object(fields), _) if marked => {
+                tagged(serializer, tag(OBJECT), None, &flattened(fields))
+            }
+            (Kind::Object(fields), _) => fields.serialize(serializer),
         }
     }
 }
@@ -187,25 +219,26 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Value, A::Error> {
         let array = &mut array;
-        match next(array)? {
+        let head: u8 = next(array)?;
+        let marks = Marks::from_bits(head >> MARKS_SHIFT).ok_or_else(|| unknown_tag(head))?;
+        match head & ((1 << MARKS_SHIFT) - 1) {
             NULL => next(array).map(Value::null),
             NUMBER => next::<Number, _>(array).map(Value::number),
+            SCALAR => next(array),
             TUPLE => rest(array).map(Value::tuple),
-            MARKED => {
-                let marks = next(array)?;
-                next(array).map(|value: Value| value.with_marks(marks))
-            }
+            OBJECT => pairs(array).map(Value::object),
             tag @ (UNKNOWN | LIST | SET | MAP) => {
                 let ty = next(array)?;
                 match tag {
                     UNKNOWN => next(array).map(|facts| Value::refined(ty, facts)),
                     LIST => rest(array).map(|items| Value::list(ty, items)),
                     SET => rest(array).map(|items| Value::set(ty, items)),
-                    _ => next(array).map(|map: BTreeMap<String, Value>| Value::map(ty, map)),
+                    _ => pairs(array).map(|entries| Value::map(ty, entries)),
                 }
             }
-            tag => Err(unknown_tag(tag)),
+            _ => Err(unknown_tag(head)),
         }
+        .map(|value| value.with_marks(marks))
     }
 }
 
@@ -229,21 +262,29 @@ impl<'de> Deserialize<'de> for Number {
     }
 }
 
+impl Marks {
+    fn bits(self) -> u8 {
+        u8::from(self.sensitive) | u8::from(self.ephemeral) << 1
+    }
+
+    fn from_bits(bits: u8) -> Option<Self> {
+        (bits < 4).then_some(Self {
+            sensitive: bits & 1 != 0,
+            ephemeral: bits & 2 != 0,
+        })
+    }
+}
+
 impl Serialize for Marks {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u8(u8::from(self.sensitive) | u8::from(self.ephemeral) << 1)
+        serializer.serialize_u8(self.bits())
     }
 }
 
 impl<'de> Deserialize<'de> for Marks {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match u8::deserialize(deserializer)? {
-            bits @ 0..4 => Ok(Marks {
-                sensitive: bits & 1 != 0,
-                ephemeral: bits & 2 != 0,
-            }),
-            _ => Err(D::Error::custom("a stored value has an unknown mark")),
-        }
+        let bits = u8::deserialize(deserializer)?;
+        Marks::from_bits(bits).ok_or_else(|| unknown_tag(bits))
     }
 }
 

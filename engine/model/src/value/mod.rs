@@ -9,6 +9,8 @@ mod number;
 mod path;
 mod refinement;
 mod set;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unify;
 
