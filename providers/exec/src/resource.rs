@@ -1,0 +1,182 @@
+//! `exec_resource`: any script as a provider.
+
+use std::path::PathBuf;
+
+use purlin_sdk::{
+    Attribute, Change, Context, Delete, Deletion, Diff, Error, Finding, Found, Lifecycle,
+    Precreate, Read, Reconcile, Resource, Result, Schema, State, Type, Value, Verdict, async_trait,
+};
+
+use crate::invocation::{Invocation, arguments_attribute};
+use crate::script::Request;
+
+/// Holds the stack's folder.
+pub struct ExecResource(pub PathBuf);
+
+#[async_trait]
+impl Resource for ExecResource {
+    fn schema(&self) -> Schema {
+        let triggers = "Any value. A change to it replaces the object.";
+        let calls = "The optional calls that the program answers: \"read\", \"precreate\".";
+        let delete_first = "Replace by deleting the old object before creating the new one.";
+        let id = "Names the object among those of every exec_resource. An update keeps it.";
+        Schema::new("An object that a program of your own makes, changes and deletes.")
+            .attribute("program", arguments_attribute())
+            .attribute(
+                "input",
+                Attribute::optional(Type::DYNAMIC, "Any value, for the program."),
+            )
+            .attribute(
+                "triggers_replace",
+                Attribute::optional(Type::DYNAMIC, triggers),
+            )
+            .attribute(
+                "calls",
+                Attribute::optional(Type::list(Type::STRING), calls),
+            )
+            .attribute(
+                "delete_first",
+                Attribute::optional(Type::BOOL, delete_first),
+            )
+            .attribute("id", Attribute::computed(Type::STRING, id))
+            .attribute(
+                "output",
+                Attribute::computed(Type::DYNAMIC, "What the program returned."),
+            )
+    }
+
+    fn lifecycle(&self) -> Lifecycle {
+        // These are per type, while `calls` is per resource: `read` and `diff` narrow them down.
+        Lifecycle {
+            read: true,
+            precreate: true,
+            diff: true,
+            diff_creates: true,
+            stable_attributes: vec!["id".into()],
+            replace_triggers: vec!["triggers_replace".into()],
+            ..Lifecycle::default()
+        }
+    }
+
+    fn validate(&self, inputs: &Value) -> Result<()> {
+        Invocation::new(inputs, "program").validate()?;
+        let is_call = |call: &Value| {
+            matches!(
+                call.as_str(),
+                Some("read" | "precreate" | "reconcile" | "delete")
+            )
+        };
+        let calls = inputs["calls"].as_list().unwrap_or_default();
+        match calls.iter().find(|call| call.is_known() && !is_call(call)) {
+            Some(call) => Err(
+                Error::new("invalid_call", format!("there is no call {call:?}"))
+                    .at("calls")
+                    .help("`calls` may hold \"read\" and \"precreate\"."),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    async fn read(&self, cx: &Context, call: Read) -> Result<Finding> {
+        if !answers(&call.inputs, "read") {
+            return Ok(Finding::CannotTell);
+        }
+        let linked = call
+            .import_id
+            .map(|id| State::new(Value::object([("id", id.into())])));
+        let request = Request {
+            state: linked.as_ref().or(call.state.as_ref()),
+            ..Request::new("read", &call.inputs)
+        };
+        let reply = request.send(cx, &self.0).await?.success()?;
+        let json = reply.json()?;
+        if !reply.flag(&json, "found")? {
+            return Ok(Finding::Absent);
+        }
+        let found = Found {
+            state: reply.state(&json)?,
+            observed_inputs: None,
+        };
+        Ok(match reply.flag(&json, "owned")? {
+            true => Finding::Owned(found),
+            false => Finding::Unowned(found),
+        })
+    }
+
+    async fn diff(&self, _: &Context, call: Diff) -> Result<Change> {
+        let (inputs, delete_first) = (&call.inputs, &call.inputs["delete_first"]);
+        let mut change = Change {
+            // Until it is known, plan for the more severe order.
+            delete_first: Some(delete_first.as_bool().unwrap_or(!delete_first.is_known())),
+            cannot_precreate: !can_precreate(inputs),
+            ..Change::default()
+        };
+        let Some(old) = &call.old_inputs else {
+            return Ok(change);
+        };
+        let triggers = &inputs["triggers_replace"];
+        if *triggers != old["triggers_replace"] {
+            change.replace_paths.push("triggers_replace".into());
+            change.verdict = match triggers.is_known() {
+                true => Verdict::Replace,
+                false => Verdict::Update,
+            };
+        } else if inputs != old
+            || call.bindings != call.old_bindings
+            || (inputs.is_sensitive() && !old.is_sensitive())
+        {
+            change.verdict = Verdict::Update;
+        }
+        // Otherwise it has no opinion, so that the engine mends an output that has drifted.
+        Ok(change)
+    }
+
+    async fn precreate(&self, cx: &Context, call: Precreate) -> Result<State> {
+        if !can_precreate(&call.inputs) {
+            let summary = "a cycle needs a known `program`, and \"precreate\" in `calls`";
+            return Err(Error::new("cannot_precreate", summary).at("calls"));
+        }
+        let request = Request {
+            bindings: &call.bindings,
+            ..Request::new("precreate", &call.inputs)
+        };
+        request.send(cx, &self.0).await?.change()
+    }
+
+    async fn reconcile(&self, cx: &Context, call: Reconcile) -> Result<State> {
+        let request = Request {
+            old_inputs: call.old_inputs.as_ref(),
+            state: call.state.as_ref(),
+            bindings: &call.bindings,
+            ..Request::new("reconcile", &call.inputs)
+        };
+        request.send(cx, &self.0).await?.change()
+    }
+
+    async fn delete(&self, cx: &Context, call: Delete) -> Result<Deletion> {
+        let request = Request {
+            state: call.state.as_ref(),
+            ..Request::new("delete", &call.inputs)
+        };
+        let reply = request.send(cx, &self.0).await?.success()?;
+        if reply.is_blank() {
+            return Ok(Deletion::Done);
+        }
+        let json = reply.json()?;
+        let in_progress = !json["in_progress"].is_null() && reply.flag(&json, "in_progress")?;
+        Ok(if in_progress {
+            Deletion::InProgress
+        } else {
+            Deletion::Done
+        })
+    }
+}
+
+fn answers(inputs: &Value, call: &str) -> bool {
+    let calls = inputs["calls"].as_list().unwrap_or_default();
+    calls.iter().any(|listed| listed.as_str() == Some(call))
+}
+
+fn can_precreate(inputs: &Value) -> bool {
+    answers(inputs, "precreate") && inputs["program"].is_known()
+}
