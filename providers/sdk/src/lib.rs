@@ -31,3 +31,7 @@ pub use schema::{Attribute, Schema, Type};
 pub use serve::serve;
 pub use traits::{Config, Operation, Resource};
 pub use value::{Kind, Number, Value};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/writing-providers.md")]
+struct Guide;
