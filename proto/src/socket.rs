@@ -17,7 +17,15 @@ pub const CONNECTION_WINDOW_BYTES: u32 = 256 << 20;
 
 /// Connects to the gRPC server that listens on `socket`.
 pub async fn connect(socket: &Path) -> Result<Channel, Error> {
-    Endpoint::from_static("http://localhost")
+    connect_with(socket, |endpoint| endpoint).await
+}
+
+/// As [`connect`], with further settings.
+pub async fn connect_with(
+    socket: &Path,
+    settings: impl FnOnce(Endpoint) -> Endpoint,
+) -> Result<Channel, Error> {
+    settings(Endpoint::from_static("http://localhost"))
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .connect_with_connector(Connector(socket.to_owned()))
