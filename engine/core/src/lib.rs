@@ -1,1 +1,26 @@
 //! Plan and apply.
+//!
+//! The core reaches the world only through a [`Context`]. It knows nothing of gRPC, RocksDB, files
+//! or real time, and starts no thread or task, so a test can run it deterministically and crash it
+//! at any await. Its futures are not `Send`.
+//!
+//! [`plan`] makes every decision and changes nothing. [`apply`] carries the decisions out.
+
+mod apply;
+mod blocks;
+mod builtin;
+mod context;
+mod graph;
+mod judge;
+mod plan;
+mod search;
+mod session;
+mod transition;
+mod validate;
+
+pub use apply::apply;
+pub use context::{
+    Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source,
+};
+pub use plan::plan;
+pub use validate::{Validation, validate};

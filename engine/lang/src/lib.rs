@@ -20,9 +20,10 @@ mod syntax;
 mod text;
 mod variables;
 
-pub use config::{Config, IgnoreChanges, Lifecycle, Move, ProviderBlock, ResourceBlock};
+pub use config::{Config, IgnoreChanges, Keying, Lifecycle, Move, ProviderBlock, ResourceBlock};
 pub use duration::parse_duration;
 pub use evaluation::{Evaluation, Expansion, Surroundings};
 pub use files::{Files, MAX_FILE_BYTES, MemoryFiles};
+pub use limits::MAX_INSTANCES;
 pub use load::load;
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

@@ -4,7 +4,8 @@ use purlin_model::value::{MAX_DEPTH, Value};
 
 use crate::fault::{Fault, Outcome, Span};
 
-pub(crate) const MAX_INSTANCES: usize = 1_000_000;
+/// Of one block, and of one stage.
+pub const MAX_INSTANCES: usize = 1_000_000;
 /// Elements of one collection, and turns of all the loops in one expression.
 pub(crate) const MAX_ELEMENTS: usize = 10_000_000;
 const MAX_PARTS: usize = 50_000_000;

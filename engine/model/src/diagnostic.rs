@@ -136,6 +136,11 @@ impl Diagnostics {
         self.iter().find(|diagnostic| diagnostic.is_error())
     }
 
+    /// For a list of errors alone: success if it is empty.
+    pub fn into_result(self) -> Result<(), Self> {
+        if self.is_empty() { Ok(()) } else { Err(self) }
+    }
+
     /// Keeps the first report of each fault. One mistake in a block is met once per instance.
     pub fn distinct(mut self) -> Self {
         let mut seen = HashSet::new();

@@ -24,6 +24,8 @@ pub struct Plan {
     pub entries: Vec<Entry>,
     /// Only those that change.
     pub outputs: BTreeMap<String, OutputChange>,
+    /// The blocks that wait for a later plan. Each has one entry, under its own address.
+    pub deferred: BTreeSet<ResourceAddress>,
     /// Nothing was left out or deferred, so a destroy must leave the stage empty.
     pub complete: bool,
     pub footprint: Footprint,
@@ -95,7 +97,7 @@ pub enum Work {
     Known(Value),
     /// A data source to read during apply.
     Read,
-    /// Waits for a later plan. An address without a key stands for its whole block.
+    /// A whole block, or the removal of one row, waits for a later plan.
     Defer,
     /// Nothing happens here, or to dependents, until a person answers.
     Ask(Question),
@@ -241,12 +243,38 @@ impl Plan {
     }
 
     pub fn entry(&self, address: &Address) -> Option<&Entry> {
-        let found = self.entries.binary_search_by(|e| e.address.cmp(address));
-        found.ok().map(|index| &self.entries[index])
+        Entry::find(&self.entries, address)
     }
 }
 
 impl Entry {
+    /// Looks among entries that are in address order.
+    pub fn find<'e>(entries: &'e [Self], address: &Address) -> Option<&'e Self> {
+        let found = entries.binary_search_by(|entry| entry.address.cmp(address));
+        found.ok().map(|index| &entries[index])
+    }
+
+    /// The entries of one block, among entries that are in address order.
+    pub fn of_block<'e>(entries: &'e [Self], block: &ResourceAddress) -> &'e [Self] {
+        let start = entries.partition_point(|entry| entry.address.resource < *block);
+        let rest = &entries[start..];
+        &rest[..rest.partition_point(|entry| entry.address.resource == *block)]
+    }
+
+    /// Whether apply evaluates this entry's inputs and sends them to its provider.
+    pub fn needs_inputs(&self) -> bool {
+        self.write().is_some() || matches!(self.work, Work::Run { .. } | Work::Read)
+    }
+
+    /// Whether apply must write this entry's row.
+    pub fn writes_row(&self) -> bool {
+        match self.work {
+            Work::Keep(Rewrite::No | Rewrite::Observation) => self.has_old_generations(),
+            Work::Known(_) | Work::Read | Work::Defer | Work::Ask(_) => false,
+            _ => true,
+        }
+    }
+
     pub fn action(&self) -> Action {
         let adopting = self.change.as_ref().is_some_and(|change| change.adopting);
         match &self.work {
@@ -267,10 +295,7 @@ impl Entry {
     }
 
     pub fn write(&self) -> Option<&Write> {
-        match &self.work {
-            Work::Create(write) | Work::Update(write) | Work::Replace(write) => Some(write),
-            _ => None,
-        }
+        self.work.write()
     }
 
     pub fn write_mut(&mut self) -> Option<&mut Write> {
@@ -282,6 +307,25 @@ impl Entry {
 
     pub fn may_replace(&self) -> Option<Order> {
         self.write()?.may_replace
+    }
+
+    /// The most severe replacement that apply may carry out.
+    pub fn replacement_order(&self) -> Option<Order> {
+        match self.work {
+            Work::Replace(_) if self.deletes_first() => Some(Order::DeleteFirst),
+            Work::Replace(_) => Some(Order::CreateFirst),
+            _ => self.may_replace(),
+        }
+    }
+
+    /// Whether apply starts a generation here that has no object yet for a cycle's peers to use.
+    pub fn lacks_object(&self, row: Option<&Row>) -> bool {
+        let current = row.and_then(|row| row.generations().next());
+        match self.work {
+            Work::Replace(_) => true,
+            Work::Create(_) => current.is_none_or(|current| current.object().is_none()),
+            _ => false,
+        }
     }
 
     pub fn deletes_first(&self) -> bool {
@@ -305,6 +349,36 @@ impl Entry {
     pub fn may_end_any(&self) -> bool {
         let held_back = matches!(self.work, Work::Ask(_) | Work::Defer);
         !held_back && (self.may_end_current() || self.has_old_generations())
+    }
+}
+
+impl Work {
+    pub fn write(&self) -> Option<&Write> {
+        match self {
+            Self::Create(write) | Self::Update(write) | Self::Replace(write) => Some(write),
+            _ => None,
+        }
+    }
+}
+
+impl Write {
+    /// The narrowest terms: these inputs, and no further latitude.
+    pub fn new(instance_id: InstanceId, inputs: Value) -> Self {
+        Self {
+            instance_id,
+            inputs,
+            observed_inputs: None,
+            planned: None,
+            provisional: false,
+            may_replace: None,
+            has_replaced_dependent: false,
+            forced: false,
+            adopt: false,
+            probed: false,
+            no_probe: false,
+            can_precreate: false,
+            create_before_destroy: false,
+        }
     }
 }
 

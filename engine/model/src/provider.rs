@@ -166,6 +166,10 @@ pub struct Query<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one at a time, and usually found"
+)]
 pub enum Finding {
     CannotTell,
     Absent,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::IdempotencyKey;
 use crate::{
-    InstanceId, KnownValue, Path, ProviderAddress, ProviderSource, ResourceAddress, Value,
+    Address, InstanceId, KnownValue, Path, ProviderAddress, ProviderSource, ResourceAddress, Value,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +139,8 @@ pub struct Creation {
     /// The inputs that were unknown when this was written, and are stored as null.
     pub omitted_inputs: Vec<Path>,
     pub omitted_bindings: Vec<String>,
+    /// Where the row was before it moved. The object, if it exists, is marked with one of these.
+    pub former_addresses: Vec<Address>,
     pub attempt: Option<Attempt>,
 }
 
@@ -229,6 +231,17 @@ impl Row {
             Self::Resource(_) => None,
             Self::Task(task) => Some(task),
         }
+    }
+
+    /// The current generation, then the old ones. A task has none.
+    pub fn generations(&self) -> impl Iterator<Item = &Generation> {
+        self.as_resource().into_iter().flat_map(|r| r.generations())
+    }
+
+    /// Every block that one of this row's objects may depend on. A block may come up twice.
+    pub fn dependencies(&self) -> impl Iterator<Item = &ResourceAddress> {
+        let recorded = self.generations().flat_map(Generation::dependencies);
+        recorded.flat_map(Dependencies::all)
     }
 
     /// The object that this row lays claim to, which no other row may delete.
@@ -353,6 +366,13 @@ impl Generation {
 
     pub fn creation(&self) -> Option<&Creation> {
         match &self.progress {
+            Progress::Creating(creation) => Some(creation),
+            _ => None,
+        }
+    }
+
+    pub fn creation_mut(&mut self) -> Option<&mut Creation> {
+        match &mut self.progress {
             Progress::Creating(creation) => Some(creation),
             _ => None,
         }

@@ -54,6 +54,24 @@ pub struct ResourceBlock {
     pub(crate) bindings: Vec<Binding>,
 }
 
+/// How a block's instances are told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keying {
+    Single,
+    Count,
+    ForEach,
+}
+
+impl ResourceBlock {
+    pub fn keying(&self) -> Keying {
+        match self.repetition {
+            Repetition::Single => Keying::Single,
+            Repetition::Count(_) => Keying::Count,
+            Repetition::ForEach(_) => Keying::ForEach,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
@@ -144,6 +162,16 @@ impl Config {
     /// The version constraint in `required_providers`. Only its syntax has been checked.
     pub fn provider_version(&self, local_name: &str) -> Option<&str> {
         self.root.requirements.get(local_name)?.version.as_deref()
+    }
+
+    /// The blocks that an output reads, through locals.
+    pub fn output_dependencies(&self, name: &str) -> BTreeSet<ResourceAddress> {
+        let reads = self
+            .root
+            .outputs
+            .get(name)
+            .map(|output| output.reads.clone());
+        reads.unwrap_or_default().dependencies(&self.root)
     }
 
     pub fn moves(&self) -> &[Move] {

@@ -116,6 +116,7 @@ pub(crate) struct Output {
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Expr>,
+    pub reads: Reads,
 }
 
 pub(crate) struct Binding {

@@ -52,6 +52,7 @@ impl Loader {
                         value,
                         sensitive,
                         depends_on,
+                        reads: Default::default(),
                     },
                 );
             }

@@ -29,8 +29,10 @@ impl Loader {
         (0..self.config.root.resources.len()).for_each(|at| self.link_resource(at));
 
         let (mut checker, module) = self.checker();
+        let mut output_reads = Vec::new();
         for output in module.outputs.values() {
             checker.all(output.depends_on.iter().chain([&output.value]));
+            output_reads.push(checker.take_reads());
         }
         for validation in module
             .variables
@@ -38,6 +40,9 @@ impl Loader {
             .flat_map(|variable| &variable.validations)
         {
             checker.all([&validation.condition, &validation.message]);
+        }
+        for (output, reads) in self.config.root.outputs.values_mut().zip(output_reads) {
+            output.reads = reads;
         }
         let located = |(from, to, span)| Move {
             from,

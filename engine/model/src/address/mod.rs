@@ -95,6 +95,15 @@ pub struct Address {
     pub key: Option<InstanceKey>,
 }
 
+impl Address {
+    /// The address within its module.
+    pub fn logical_id(&self) -> Self {
+        let mut within = self.clone();
+        within.resource.module = ModulePath::root();
+        within
+    }
+}
+
 /// A `provider` block, which need not be written out if it has no alias.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProviderAddress {

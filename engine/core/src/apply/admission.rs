@@ -1,0 +1,96 @@
+//! What must hold before a plan is consumed and the first row written.
+
+use std::time::Duration;
+
+use purlin_model::plan::{Entry, Goal, Plan};
+use purlin_model::store::{self, Snapshot, StoreError};
+use purlin_model::{Diagnostic, Diagnostics};
+
+use super::Run;
+use crate::Context;
+use crate::session::{Credentials, Fallible, Fault, name_some};
+
+const CLAIM_RETRY: Duration = Duration::from_millis(50);
+
+pub(super) async fn claim(context: &Context, run: &store::Run, plan: &Plan) -> Fallible<()> {
+    let mut patience = context.limits.lock_timeout;
+    loop {
+        if context.interrupt.is_stopped() {
+            return Err(Fault::Interrupted);
+        }
+        match context.store.claim(run, plan).await {
+            Err(StoreError::Claimed { .. }) if !patience.is_zero() => {
+                context.clock.sleep(CLAIM_RETRY.min(patience)).await;
+                patience = patience.saturating_sub(CLAIM_RETRY);
+            }
+            result => return Ok(result?),
+        }
+    }
+}
+
+pub(super) fn check_fresh(plan: &Plan, stored: &Snapshot) -> Result<(), Diagnostic> {
+    let footprint = &plan.footprint;
+    let changed = (footprint.writes.iter().chain(&footprint.reads))
+        .filter(|(address, seen)| stored.rows.get(address).map(|row| row.version) != **seen)
+        .map(|(address, _)| address);
+    let new_dependents = stored.rows.iter().filter(|(address, stored)| {
+        !footprint.writes.contains_key(address)
+            && !footprint.reads.contains_key(address)
+            && stored
+                .row
+                .dependencies()
+                .any(|block| footprint.deletes_from.contains(block))
+    });
+    let stale: Vec<_> = changed
+        .chain(new_dependents.map(|(address, _)| address))
+        .collect();
+    if stale.is_empty() {
+        return Ok(());
+    }
+    let summary = format!(
+        "the plan is stale: another run has changed {}",
+        name_some(stale)
+    );
+    Err(Diagnostic::error("plan_stale", summary).with_help("Make a new plan."))
+}
+
+/// Configures every provider that the run will call, so that none can stop it halfway.
+pub(super) async fn check_providers(run: &Run<'_>) -> Result<(), Diagnostics> {
+    run.publish_provider_inputs();
+    let mut credentials = Credentials::default();
+    for entry in &run.plan.entries {
+        let calls = entry.needs_inputs();
+        if calls && run.plan.goal != Goal::Repair {
+            let target = run.declared_target(entry).await?;
+            if target.origin.provider.version != entry.origin.provider.version
+                || target.origin.schema_version != entry.origin.schema_version
+            {
+                return Err(provider_changed(entry).into());
+            }
+            credentials.need(&target, &entry.address);
+        }
+        let retains = entry.change.as_ref().is_some_and(|change| change.retain);
+        let repairs = calls && run.plan.goal == Goal::Repair;
+        if repairs || (entry.may_end_any() && !retains) {
+            let row = run.ledger.resource(&entry.address);
+            let kept = usize::from(!repairs && !entry.may_end_current());
+            for generation in row.iter().flat_map(|row| row.generations().skip(kept)) {
+                let target = run
+                    .session
+                    .stored_target(&entry.address, &generation.origin)
+                    .await?;
+                credentials.need(&target, &entry.address);
+            }
+        }
+    }
+    Ok(credentials.demand()?)
+}
+
+fn provider_changed(entry: &Entry) -> Diagnostic {
+    let provider = &entry.origin.provider;
+    let summary = format!(
+        "the plan is stale: it was made with version {} of provider {}",
+        provider.version, provider.source
+    );
+    Diagnostic::error("plan_stale", summary).with_help("Make a new plan.")
+}

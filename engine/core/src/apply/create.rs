@@ -1,0 +1,256 @@
+//! Brings a new generation into being, without ever taking or duplicating an object by accident.
+
+use purlin_model::InstanceId;
+use purlin_model::event::Status;
+use purlin_model::plan::{Choice, Order, Planned, Question, Work};
+use purlin_model::provider::{Finding, Reconcile};
+use purlin_model::row::{Calls, Creation, Generation, Object, ResourceRow};
+
+use super::write::Job;
+use super::{Halt, Step};
+use crate::judge::Wanted;
+use crate::session::{Changed, Endpoint, Fallible};
+use crate::{search, transition};
+
+/// The two calls that can make an object.
+#[derive(Clone, Copy)]
+enum Call<'c> {
+    Precreate,
+    Reconcile(Option<&'c Planned>),
+}
+
+impl Job<'_> {
+    pub(super) fn new_row(&self, wanted: &Wanted) -> ResourceRow {
+        ResourceRow {
+            no_probe: self.write.no_probe,
+            ..ResourceRow::new(self.settings.new_generation(self.write.instance_id, wanted))
+        }
+    }
+
+    /// Returns the row with a new current generation, and writes nothing. If the inputs are known,
+    /// it first makes sure that no foreign object is in the way.
+    pub(super) async fn begin_replacement(
+        &self,
+        mut row: ResourceRow,
+        successor: InstanceId,
+        order: Order,
+        wanted: &Wanted,
+    ) -> Step<ResourceRow> {
+        let successor = self.settings.new_generation(successor, wanted);
+        row.replace_with(successor, order == Order::DeleteFirst);
+        self.run.cleared.borrow_mut().remove(&self.entry.address);
+        if wanted.inputs.is_wholly_known() {
+            let taken = self.check_place(&row, wanted).await?;
+            match (order, taken) {
+                // What was found may be the very object that is about to be deleted.
+                (Order::DeleteFirst, Some(_)) => return Ok(row),
+                (_, Some(object)) => row.current.set_object(object),
+                (_, None) => {}
+            }
+            self.run
+                .cleared
+                .borrow_mut()
+                .insert(self.entry.address.clone());
+        }
+        Ok(row)
+    }
+
+    pub(super) async fn create(
+        &self,
+        mut row: ResourceRow,
+        wanted: &Wanted,
+        planned: Option<&Planned>,
+    ) -> Step<Status> {
+        self.settings.resume_create(&mut row.current, wanted);
+        if row.current.object().is_none() {
+            self.look_before_creating(&mut row, wanted).await?;
+        }
+        let object = self
+            .call(&mut row, wanted, Call::Reconcile(planned))
+            .await?;
+        self.finish(row, wanted, object, planned).await?;
+        Ok(Status::Created)
+    }
+
+    /// Makes a placeholder, which a cycle's other members can refer to.
+    pub(super) async fn precreate(&self, wanted: &Wanted) -> Step {
+        let id = self.write.instance_id;
+        let mut row = match self.run.ledger.resource(&self.entry.address) {
+            None => self.new_row(wanted),
+            Some(row) if row.current.instance_id != id => {
+                self.begin_replacement(row, id, Order::CreateFirst, wanted)
+                    .await?
+            }
+            // What an earlier run attempted must stay on record until it has been compared.
+            Some(row) if self.write.may_replace.is_some() => row,
+            Some(mut row) => {
+                self.settings.resume_create(&mut row.current, wanted);
+                row
+            }
+        };
+        if row.current.object().is_some() {
+            return Ok(self.run.ledger.put(self.entry, row).await?);
+        }
+        let stub = self.call(&mut row, wanted, Call::Precreate).await?;
+        self.save_unfinished(row, stub).await
+    }
+
+    /// Creates the object without its bindings, and leaves the create open for them.
+    pub(super) async fn create_unbound(&self, wanted: &Wanted) -> Step {
+        let mut row = self.run.resource_row(self.entry)?;
+        let unbound = Wanted {
+            inputs: wanted.inputs.clone(),
+            bindings: Default::default(),
+        };
+        let object = self.call(&mut row, &unbound, Call::Reconcile(None)).await?;
+        self.save_unfinished(row, object).await
+    }
+
+    async fn save_unfinished(&self, mut row: ResourceRow, object: Object) -> Step {
+        let creation = creation_of(&mut row.current);
+        creation.partial = Some(object);
+        creation.calls = Calls::Answered;
+        // The next call is another change, with a key of its own.
+        creation.attempt = None;
+        Ok(self.run.ledger.put(self.entry, row).await?)
+    }
+
+    async fn call(&self, row: &mut ResourceRow, wanted: &Wanted, call: Call<'_>) -> Step<Object> {
+        let (run, entry) = (self.run, self.entry);
+        let endpoint = self.endpoint(row.current.instance_id)?;
+        // The slot comes first, so that a crash leaves no more creates in doubt than were running.
+        let slot = run.session.slot().await?;
+        let creation = creation_of(&mut row.current);
+        let earlier_calls = creation.calls;
+        let attempt = transition::begin_create_call(creation, run.session.new_id());
+        run.ledger.put(entry, row.clone()).await?;
+        let changed = match call {
+            Call::Precreate => {
+                run.status(entry, Status::PreCreating);
+                endpoint.precreate(slot, attempt, wanted.desired()).await
+            }
+            Call::Reconcile(planned) => {
+                run.status(
+                    entry,
+                    match self.is_replacement(row) {
+                        true => Status::CreatingReplacement,
+                        false => Status::Creating,
+                    },
+                );
+                let request = Reconcile {
+                    desired: wanted.desired(),
+                    old_inputs: None,
+                    object: row.current.object(),
+                    planned,
+                };
+                endpoint.reconcile(slot, attempt, request, true).await
+            }
+        };
+        match changed {
+            Changed::Done(object) => Ok(object),
+            Changed::Failed {
+                errors,
+                partial,
+                answered,
+            } => {
+                if answered || partial.is_some() {
+                    let creation = creation_of(&mut row.current);
+                    creation.partial = partial.or(creation.partial.take());
+                    // This answer says nothing about an earlier call that got none.
+                    creation.calls = earlier_calls.max(Calls::Answered);
+                    run.ledger.put(entry, row.clone()).await?;
+                }
+                Err(errors.into())
+            }
+        }
+    }
+
+    fn is_replacement(&self, row: &ResourceRow) -> bool {
+        !row.chain.is_empty() || matches!(self.entry.work, Work::Replace(_))
+    }
+
+    async fn look_before_creating(&self, row: &mut ResourceRow, wanted: &Wanted) -> Step {
+        let endpoint = self.endpoint(row.current.instance_id)?;
+        let cleared = self.run.cleared.borrow_mut().remove(&self.entry.address);
+        if cleared || self.write.probed || row.no_probe || !endpoint.traits().read {
+            return Ok(());
+        }
+        if self.is_replacement(row) {
+            if let Some(object) = self.check_place(row, wanted).await? {
+                row.current.set_object(object);
+            }
+            return Ok(());
+        }
+        // Written first, without attributes, so that a refusal never stores a foreign object's.
+        if self.run.session.context.interrupt.is_stopped() {
+            return Err(crate::session::Fault::Interrupted.into());
+        }
+        self.run.ledger.put(self.entry, row.clone()).await?;
+        let finding = search::locate(&endpoint, row, &row.current).await?;
+        let instance_id = row.current.instance_id;
+        let creation = creation_of(&mut row.current);
+        match finding {
+            Finding::Absent => creation.calls = Calls::None,
+            Finding::Found { object, owned, .. } => {
+                self.may_take(&endpoint, &object, owned)?;
+                creation.partial = Some(object);
+            }
+            Finding::CannotTell
+                if creation.is_in_doubt() && endpoint.traits().create_not_repeatable =>
+            {
+                return Err(Halt::Asked(Question {
+                    address: self.entry.address.clone(),
+                    instance_id,
+                    choice: Choice::Recreate,
+                }));
+            }
+            Finding::CannotTell => {}
+        }
+        Ok(())
+    }
+
+    /// Checks the place of a replacement. An object marked as ours is probably the old generation's,
+    /// and is not kept. One without the mark is returned if it may be taken over, since a provider
+    /// overwrites such an object only when it is handed it.
+    async fn check_place(&self, row: &ResourceRow, wanted: &Wanted) -> Fallible<Option<Object>> {
+        if row.no_probe {
+            return Ok(None);
+        }
+        let endpoint = self.endpoint(row.current.instance_id)?;
+        let Finding::Found {
+            object,
+            owned: false,
+            ..
+        } = search::probe(&endpoint, &wanted.inputs).await?
+        else {
+            return Ok(None);
+        };
+        let identity = endpoint.target.origin.identity(&object);
+        let ours = identity.is_some() && row.chain.iter().any(|old| old.identity() == identity);
+        if !ours {
+            self.may_take(&endpoint, &object, false)?;
+        }
+        Ok(Some(object))
+    }
+
+    /// Another row's object is never taken here: that row's delete may be running right now.
+    fn may_take(&self, endpoint: &Endpoint<'_>, object: &Object, owned: bool) -> Fallible<()> {
+        let address = &self.entry.address;
+        let identity = endpoint.target.origin.identity(object);
+        let holders = identity.and_then(|identity| self.run.on_record.get(&identity));
+        match holders
+            .into_iter()
+            .flatten()
+            .find(|holder| *holder != address)
+        {
+            Some(holder) => Err(endpoint.error(search::linked_twice(address, holder)).into()),
+            None if owned || self.write.adopt => Ok(()),
+            None => Err(search::owned_by_someone_else(endpoint).into()),
+        }
+    }
+}
+
+fn creation_of(generation: &mut Generation) -> &mut Creation {
+    let creation = generation.creation_mut();
+    creation.expect("only a generation that is being created gets a create call")
+}

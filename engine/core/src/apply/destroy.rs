@@ -1,0 +1,301 @@
+//! The destroy steps. Every `delete` call that the engine makes is in this file.
+
+use std::time::Duration;
+
+use purlin_model::event::Status;
+use purlin_model::plan::{Choice, Entry, Holder, Order, Question, Work};
+use purlin_model::provider::{Deletion, Finding};
+use purlin_model::row::{Calls, Generation, Identity, Object, ResourceRow};
+use purlin_model::{Diagnostic, InstanceId, Type, Value};
+
+use super::report::{Hold, Part};
+use super::write::Job;
+use super::{Halt, Run, Step};
+use crate::judge::Wanted;
+use crate::session::{Endpoint, Fallible, Fault};
+use crate::{search, transition};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+
+/// What to do when a provider says that a delete is still in progress.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Patience {
+    Wait,
+    /// Leave the generation for the next apply.
+    Defer,
+}
+
+pub(super) async fn early(run: &Run<'_>, entry: &Entry, hold: Hold) -> Hold {
+    let destroy = async {
+        if let Work::Replace(write) = &entry.work {
+            // Dependencies have not been written yet, so only what the plan knew is known.
+            let sids = entry
+                .change
+                .iter()
+                .flat_map(|change| change.bindings.keys());
+            let wanted = Wanted {
+                inputs: write.inputs.clone(),
+                bindings: sids
+                    .map(|sid| (sid.clone(), Value::unknown(Type::Dynamic)))
+                    .collect(),
+            };
+            let (job, row) = (
+                Job::declared(run, entry, write).await?,
+                run.resource_row(entry)?,
+            );
+            let row = job.begin_replacement(row, write.instance_id, Order::DeleteFirst, &wanted);
+            run.ledger.put(entry, row.await?).await?;
+        }
+        destroy_planned(run, entry, Patience::Wait).await
+    };
+    guarded(run, entry, hold, destroy).await
+}
+
+pub(super) async fn late(run: &Run<'_>, entry: &Entry, hold: Hold) -> Hold {
+    let row = run.ledger.row(&entry.address);
+    let has_old = row
+        .as_ref()
+        .is_some_and(|row| row.generations().nth(1).is_some());
+    let still_to_go = has_old || (is_removal(entry) && row.is_some());
+    // An early destroy that did not finish has been reported, and holds this step.
+    if !still_to_go || (entry.deletes_first() && hold.cause.is_some()) {
+        return if entry.may_end_current() || still_to_go {
+            hold
+        } else {
+            Hold::default()
+        };
+    }
+    guarded(
+        run,
+        entry,
+        hold,
+        destroy_planned(run, entry, Patience::Defer),
+    )
+    .await
+}
+
+fn is_removal(entry: &Entry) -> bool {
+    matches!(entry.work, Work::Remove { .. } | Work::Forget)
+}
+
+async fn guarded(
+    run: &Run<'_>,
+    entry: &Entry,
+    hold: Hold,
+    destroy: impl Future<Output = Step>,
+) -> Hold {
+    let part = || {
+        let row = run
+            .ledger
+            .resource(&entry.address)
+            .filter(|_| !is_removal(entry));
+        let next = row.map(|row| row.chain.first().unwrap_or(&row.current).instance_id);
+        Part::Delete(next)
+    };
+    if hold.cause.is_some() {
+        return run.skipped(entry, part(), &hold);
+    }
+    let result = match run.session.context.interrupt.is_stopped() {
+        true => Err(Fault::Interrupted.into()),
+        false => destroy.await,
+    };
+    result.map_or_else(|halt| run.halted(entry, part(), halt), |()| Hold::default())
+}
+
+async fn destroy_planned(run: &Run<'_>, entry: &Entry, patience: Patience) -> Step {
+    let row = run.ledger.resource(&entry.address);
+    let status = match (&entry.work, row) {
+        (Work::Forget, _) => Status::Forgotten,
+        // A task leaves nothing behind but its row.
+        (Work::Remove { .. }, None) => Status::Deleted,
+        (Work::Remove { heir }, Some(row)) => {
+            collect_chain(run, entry, Patience::Wait).await?;
+            match heir {
+                Some(_) => Status::Forgotten,
+                None => dispose(run, entry, row.current.instance_id, Patience::Wait).await?,
+            }
+        }
+        _ => return collect_chain(run, entry, patience).await,
+    };
+    if matches!(entry.work, Work::Forget) {
+        run.report(entry, Part::Delete(None), Status::Forgetting, String::new());
+    }
+    run.ledger.remove(entry).await?;
+    run.report(entry, Part::Delete(None), status, String::new());
+    Ok(())
+}
+
+/// Takes old generations off the record, newest first, each as soon as it is gone.
+pub(super) async fn collect_chain(run: &Run<'_>, entry: &Entry, patience: Patience) -> Step {
+    let retain = entry.change.as_ref().is_some_and(|change| change.retain);
+    let mut result = Ok(());
+    for old in run
+        .resource_row(entry)?
+        .chain
+        .iter()
+        .map(|old| old.instance_id)
+    {
+        let disposed = match retain {
+            true => Ok(Status::Forgotten),
+            false => dispose(run, entry, old, patience).await,
+        };
+        match disposed {
+            Ok(status) => {
+                let mut row = run.resource_row(entry)?;
+                row.drop_old(old);
+                run.ledger.put(entry, row).await?;
+                run.report(entry, Part::Delete(Some(old)), status, String::new());
+            }
+            Err(Halt::Deferred) => result = Err(Halt::Deferred),
+            Err(halt) => return Err(halt),
+        }
+    }
+    result
+}
+
+/// Sees to it that one generation's object is gone or is someone else's. The caller then drops it.
+async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patience) -> Step<Status> {
+    let row = run.resource_row(entry)?;
+    let Some(generation) = row.generations().find(|g| g.instance_id == id) else {
+        return Ok(Status::Deleted);
+    };
+    let endpoint = run
+        .session
+        .stored_endpoint(&entry.address, generation)
+        .await?;
+    let object = match generation.object() {
+        Some(object) => object.clone(),
+        None => match find_object(run, &endpoint, &row, generation).await? {
+            Ok(object) => object,
+            Err(status) => return Ok(status),
+        },
+    };
+    let identity = generation.origin.identity(&object);
+    let is_old = id != row.current.instance_id;
+    if is_old && identity.is_some() && identity == row.current.identity() {
+        return Ok(Status::Forgotten);
+    }
+
+    let clock = &run.session.context.clock;
+    let (started, mut backoff) = (clock.now(), FIRST_BACKOFF);
+    let part = Part::Delete(is_old.then_some(id));
+    let mut row = row.clone();
+    loop {
+        let slot = run.session.slot().await?;
+        let Some(doomed) = row.generations_mut().find(|g| g.instance_id == id) else {
+            return Ok(Status::Deleted);
+        };
+        let attempt = transition::begin_delete(doomed, object.clone(), run.session.new_id());
+        let doomed = doomed.clone();
+        run.ledger.put(entry, row.clone()).await?;
+        // Only now: of two rows that give up one object at once, at least one sees no other holder.
+        if let Some(holder) = other_holder(run, identity.as_ref()).await? {
+            let summary = format!("the object of {} was kept", entry.address);
+            let detail = format!("{} in {} holds it too.", holder.address, holder.stage);
+            let warning = Diagnostic::warning("shared_object", summary).with_detail(detail);
+            run.session.report(warning.about(&entry.address));
+            return Ok(Status::Forgotten);
+        }
+        if backoff == FIRST_BACKOFF {
+            run.report(entry, part, Status::Deleting, String::new());
+        }
+        if endpoint.delete(slot, attempt, &doomed, &object).await? == Deletion::Done {
+            return Ok(Status::Deleted);
+        }
+        if patience == Patience::Defer {
+            run.session.note(
+                &entry.address,
+                "an old object is still being deleted; the next apply checks on it",
+            );
+            return Err(Halt::Deferred);
+        }
+        let waited = u64::try_from(clock.now().0 - started.0).unwrap_or_default();
+        let left = endpoint
+            .patience()
+            .saturating_sub(Duration::from_millis(waited));
+        if left.is_zero() {
+            return Err(still_in_progress(&endpoint).into());
+        }
+        let stopped = &run.session.context.interrupt.stopped;
+        stopped
+            .run_until_cancelled(clock.sleep(backoff.min(left)))
+            .await;
+        backoff = LONGEST_BACKOFF.min(backoff * 2);
+    }
+}
+
+async fn other_holder(run: &Run<'_>, identity: Option<&Identity>) -> Fallible<Option<Holder>> {
+    let Some(identity) = identity else {
+        return Ok(None);
+    };
+    Ok(run
+        .session
+        .context
+        .store
+        .holders(identity)
+        .await?
+        .into_iter()
+        .next())
+}
+
+/// The object of a create that never finished, or else the status with which to drop it.
+async fn find_object(
+    run: &Run<'_>,
+    endpoint: &Endpoint<'_>,
+    row: &ResourceRow,
+    generation: &Generation,
+) -> Step<Result<Object, Status>> {
+    let address = endpoint.address;
+    let calls = generation
+        .creation()
+        .map_or(Calls::None, |creation| creation.calls);
+    Ok(
+        match (search::locate(endpoint, row, generation).await?, calls) {
+            (
+                Finding::Found {
+                    object,
+                    owned: true,
+                    ..
+                },
+                _,
+            ) => Ok(object),
+            (Finding::Found { .. }, _) => {
+                run.session.note(
+                    address,
+                    "an object is in its place, but is not marked as ours and was left alone",
+                );
+                Err(Status::Forgotten)
+            }
+            (Finding::Absent, _) | (Finding::CannotTell, Calls::None) => Err(Status::Deleted),
+            (Finding::CannotTell, Calls::Answered) => {
+                let summary =
+                    format!("{address} was never finished, and may have left an object behind");
+                let warning = Diagnostic::warning("manual_cleanup", summary)
+                    .with_detail(format!("Its instance id was {}.", generation.instance_id))
+                    .with_help(
+                        "Its provider cannot look for the object. If it exists, delete it by hand.",
+                    );
+                run.session.report(warning.about(address));
+                Err(Status::Forgotten)
+            }
+            (Finding::CannotTell, Calls::Unanswered) => {
+                return Err(Halt::Asked(Question {
+                    address: address.clone(),
+                    instance_id: generation.instance_id,
+                    choice: Choice::Forget,
+                }));
+            }
+        },
+    )
+}
+
+fn still_in_progress(endpoint: &Endpoint<'_>) -> Diagnostic {
+    let summary = format!(
+        "the delete of {} was still in progress after {:?}",
+        endpoint.address,
+        endpoint.patience()
+    );
+    let error = Diagnostic::error("call_timeout", summary);
+    endpoint.error(error.with_help("Run the command again, or allow more time with -call-timeout."))
+}

@@ -1,0 +1,67 @@
+//! Runs tasks, and reads the data sources that could not be read at plan.
+
+use purlin_model::event::Status;
+use purlin_model::plan::Entry;
+use purlin_model::row::{Origin, TaskProgress, TaskRow, overlay};
+use purlin_model::{KnownValue, Value};
+
+use super::{Run, Step};
+use crate::judge::{has_run_with, input_hash};
+use crate::transition::next_attempt;
+
+pub(super) async fn task(
+    run: &Run<'_>,
+    entry: &Entry,
+    forced: bool,
+    planned: &Value,
+) -> Step<Status> {
+    let session = run.session;
+    let inputs = run.resolve(entry, Some(planned))?.inputs;
+    let stored = run.ledger.row(&entry.address);
+    if !forced
+        && stored
+            .as_ref()
+            .is_some_and(|row| has_run_with(row, &inputs))
+    {
+        return Ok(Status::Skipped);
+    }
+    let input_hash = input_hash(&inputs);
+    let unfinished = stored
+        .as_ref()
+        .and_then(|row| row.as_task())
+        .and_then(|task| match task.progress {
+            TaskProgress::Running { attempt } if task.input_hash == input_hash => Some(attempt),
+            _ => None,
+        });
+    let endpoint = session.endpoint(run.declared_target(entry).await?, &entry.address, None)?;
+    let slot = session.slot().await?;
+    let attempt = next_attempt(unfinished, session.new_id());
+    let storable = endpoint.target.schema.schema.without_write_only(&inputs);
+    let mut row = TaskRow {
+        origin: Origin::clone(&endpoint.target.origin),
+        inputs: KnownValue::omitting_unknowns(&storable),
+        input_hash,
+        progress: TaskProgress::Running { attempt },
+    };
+    run.ledger.put(entry, row.clone()).await?;
+    run.status(entry, Status::Running);
+    let output = endpoint.invoke(slot, Some(attempt), &inputs).await?;
+    row.progress = TaskProgress::Ran { output };
+    run.ledger.put(entry, row).await?;
+    Ok(Status::Ran)
+}
+
+pub(super) async fn data(run: &Run<'_>, entry: &Entry) -> Step {
+    let session = run.session;
+    let inputs = run.resolve(entry, None)?.inputs;
+    let endpoint = session.endpoint(run.declared_target(entry).await?, &entry.address, None)?;
+    let slot = session.slot().await?;
+    run.status(entry, Status::Running);
+    let found = endpoint.invoke(slot, None, &inputs).await?;
+    let storable = endpoint.target.schema.schema.without_write_only(&inputs);
+    session
+        .evaluation
+        .publish(&entry.address, overlay(&storable, &found));
+    run.status(entry, Status::Ran);
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Applying: carries out a plan's decisions, filling in its unknowns.
+//!
+//! Before any call that can change an object, its row durably says so. Before any dependent goes
+//! ahead, the result is durable too. A run can therefore die at any moment, and the next plan
+//! takes up whatever it left.
+
+mod admission;
+mod create;
+mod cycle;
+mod destroy;
+mod invocation;
+mod ledger;
+mod repair;
+mod report;
+mod steps;
+mod values;
+mod write;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::event::Outcome;
+use purlin_model::plan::{Goal, Plan, Question};
+use purlin_model::row::Identity;
+use purlin_model::store::{self, Snapshot};
+use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue};
+use tracing::Instrument;
+
+use self::ledger::Ledger;
+use self::report::Tally;
+use crate::blocks::Blocks;
+use crate::session::{Fallible, Fault, Session, name_some};
+use crate::{Context, Source, search};
+
+/// Applies a stored plan, at most once. Errors and questions are reported as events.
+pub async fn apply(context: &Context, source: Source<'_>, plan: &Plan) -> Outcome {
+    let stage = &plan.stage;
+    let surroundings = source.surroundings(stage);
+    let session = Session::new(context, source, stage, &plan.variables, &surroundings);
+    let span = tracing::info_span!("apply", stack = stage.stack, stage = stage.stage);
+    let outcome = admit_and_run(&session, plan).instrument(span).await;
+    session.disconnect().await;
+    context.store.release(context.run_id).await;
+    outcome.unwrap_or_else(|fault| {
+        let outcome = match fault {
+            Fault::Failed(_) => Outcome::Failed,
+            Fault::Interrupted => Outcome::Interrupted,
+        };
+        session.report(Diagnostics::from(fault).distinct());
+        outcome
+    })
+}
+
+async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible<Outcome> {
+    let context = session.context;
+    let record = store::Run {
+        id: context.run_id,
+        stage: plan.stage.clone(),
+        plan: plan.id,
+        goal: plan.goal,
+        actor: context.actor.clone(),
+        started_at: context.clock.now(),
+    };
+    admission::claim(context, &record, plan).await?;
+    let snapshot = context.store.snapshot(&plan.stage).await?;
+    admission::check_fresh(plan, &snapshot)?;
+    let (blocks, errors) = Blocks::load(session).await;
+    errors.into_result()?;
+    let run = Run::new(session, &blocks, plan, snapshot);
+    admission::check_providers(&run).await?;
+
+    context.store.begin_run(&record).await?;
+    if let Err(fault) = run.execute().await {
+        run.tally.borrow_mut().fault(fault);
+    }
+    let outcome = run.conclude();
+    match context.store.end_run(record.id, outcome).await {
+        // A store that has failed says so once.
+        Err(error) if !run.ledger.is_broken() => Err(error.into()),
+        _ => Ok(outcome),
+    }
+}
+
+/// One apply in progress.
+struct Run<'a> {
+    session: &'a Session<'a>,
+    blocks: &'a Blocks<'a>,
+    plan: &'a Plan,
+    ledger: Ledger<'a>,
+    tally: RefCell<Tally>,
+    /// The objects that the stage had when the run began, which no other address may pick up.
+    on_record: BTreeMap<Identity, Vec<Address>>,
+    /// Replacements whose place has been found free.
+    cleared: RefCell<BTreeSet<Address>>,
+}
+
+/// Why a step did not finish.
+enum Halt {
+    Fault(Fault),
+    Asked(Question),
+    /// An old object is still on its way out.
+    Deferred,
+}
+
+type Step<T = ()> = Result<T, Halt>;
+
+impl<T: Into<Fault>> From<T> for Halt {
+    fn from(fault: T) -> Self {
+        Self::Fault(fault.into())
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        session: &'a Session<'a>,
+        blocks: &'a Blocks<'a>,
+        plan: &'a Plan,
+        stored: Snapshot,
+    ) -> Self {
+        let ledger = Ledger::new(session.context, plan, stored);
+        Self {
+            on_record: ledger.inspect(|rows| search::objects_on_record(rows)),
+            session,
+            blocks,
+            plan,
+            ledger,
+            tally: RefCell::default(),
+            cleared: RefCell::default(),
+        }
+    }
+
+    async fn execute(&self) -> Fallible<()> {
+        self.ledger.relocate().await?;
+        match self.plan.goal {
+            Goal::Repair => repair::run(self).await,
+            _ => steps::run(self).await,
+        }
+        if !self.tally.borrow().is_clean() {
+            return Ok(());
+        }
+        if self.plan.goal == Goal::Destroy && self.plan.complete {
+            self.check_nothing_remains().await?;
+        }
+        self.save_outputs().await
+    }
+
+    async fn check_nothing_remains(&self) -> Fallible<()> {
+        let left = self
+            .session
+            .context
+            .store
+            .snapshot(&self.plan.stage)
+            .await?
+            .rows;
+        if left.is_empty() {
+            return Ok(());
+        }
+        let summary = format!(
+            "rows appeared during the destroy: {}",
+            name_some(left.keys())
+        );
+        let error = Diagnostic::error("destroy_incomplete", summary)
+            .with_help("They were left alone. Run destroy again to remove them.");
+        Err(error.into())
+    }
+
+    /// Writes only the outputs that the plan changes, so as not to undo another run's.
+    async fn save_outputs(&self) -> Fallible<()> {
+        let changes = &self.plan.outputs;
+        let mut values = match changes.values().any(|change| change.after.is_some()) {
+            true => self.session.evaluation.outputs()?,
+            false => BTreeMap::new(),
+        };
+        let mut outputs = BTreeMap::new();
+        for name in changes.keys() {
+            let value = values.remove(name).filter(|value| !value.is_null());
+            let known = value.map(KnownValue::try_from).transpose().map_err(|_| {
+                let summary = format!("the output {name:?} is still unknown");
+                Diagnostic::error("unknown_value", summary).with_help("Apply again.")
+            })?;
+            outputs.insert(name.clone(), known);
+        }
+        self.ledger.put_outputs(outputs).await
+    }
+}

@@ -1,0 +1,314 @@
+//! Builds the one graph of steps that an apply runs. It has no barriers.
+//!
+//! Dependencies are between blocks, so edges pass through a join node for each block. Two wide
+//! blocks then cost the sum of their sizes, not the product.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::event::Status;
+use purlin_model::plan::{Entry, Goal, Rewrite, Work};
+use purlin_model::row::{Dependencies, Generation};
+use purlin_model::{Address, ResourceAddress};
+use tracing::Instrument;
+
+use super::report::{Cause, Hold};
+use super::{Run, cycle, destroy, write};
+use crate::blocks::{Block, Group};
+use crate::graph::{Graph, Node, Signal, edges_in_loops};
+
+enum Step<'a> {
+    Join,
+    /// Something that will not happen in this run.
+    Never(Hold),
+    Expand(&'a Block<'a>),
+    Write(&'a Entry),
+    /// The writes of a whole cycle, and its convergence.
+    Cycle(&'a Group<'a>),
+    /// Deletes that come before the writes.
+    EarlyDestroy(&'a Entry),
+    LateDestroy(&'a Entry),
+}
+
+pub(super) async fn run(run: &Run<'_>) {
+    let mut builder = Builder {
+        run,
+        graph: Graph::new(),
+        writes: BTreeMap::new(),
+        released: BTreeMap::new(),
+    };
+    if run.plan.goal != Goal::Destroy {
+        builder.add_writes();
+    }
+    let early = builder.add_early_destroys();
+    builder.add_late_destroys(&early);
+    let perform = async |step: &Step<'_>, hold| Box::pin(perform(run, step, hold)).await;
+    builder.graph.run(run.session.width(), perform).await;
+}
+
+async fn perform(run: &Run<'_>, step: &Step<'_>, mut hold: Hold) -> Hold {
+    let span = |entry: &Entry| tracing::info_span!("resource", address = %entry.address);
+    match *step {
+        Step::Join => {}
+        Step::Never(ref never) => hold.merge(never),
+        Step::Expand(block) if hold.cause.is_none() => return run.expand_or_hold(block),
+        Step::Expand(_) => {}
+        Step::Write(entry) => return write::step(run, entry, hold).instrument(span(entry)).await,
+        Step::Cycle(group) => return cycle::step(run, group, hold).await,
+        Step::EarlyDestroy(entry) => {
+            return destroy::early(run, entry, hold)
+                .instrument(span(entry))
+                .await;
+        }
+        Step::LateDestroy(entry) => {
+            return destroy::late(run, entry, hold)
+                .instrument(span(entry))
+                .await;
+        }
+    }
+    hold
+}
+
+impl Run<'_> {
+    pub(super) fn expand_or_hold(&self, block: &Block<'_>) -> Hold {
+        self.expand(block).map_or_else(
+            |errors| {
+                let cause = self.tally.borrow_mut().fault(errors.into());
+                Hold::new(cause, &block.address().instance(None))
+            },
+            |()| Hold::default(),
+        )
+    }
+}
+
+/// Whether a declared entry has anything to do before its old generations can go.
+pub(super) fn has_write_step(entry: &Entry) -> bool {
+    match entry.work {
+        Work::Keep(rewrite) => rewrite != Rewrite::No || entry.has_old_generations(),
+        Work::Remove { .. } | Work::Forget | Work::Known(_) | Work::Defer => false,
+        _ => true,
+    }
+}
+
+struct Builder<'a> {
+    run: &'a Run<'a>,
+    graph: Graph<Step<'a>>,
+    writes: BTreeMap<&'a Address, Node>,
+    /// For each block: nothing that this run touches uses its doomed objects any more.
+    released: BTreeMap<ResourceAddress, Node>,
+}
+
+impl<'a> Builder<'a> {
+    /// A write waits for the writes of everything that it depends on.
+    fn add_writes(&mut self) {
+        let run = self.run;
+        let needed = self.blocks_to_evaluate();
+        let mut written: Vec<Node> = Vec::new();
+        for group in &run.blocks.groups {
+            let members = run.blocks.members(group);
+            let entries = || members.iter().flat_map(|block| run.entries_of(block));
+            let deferred = group.members.iter().find(|m| run.plan.deferred.contains(m));
+            let evaluated = needed.contains(group.members[0]);
+            let start = self.graph.add(match deferred {
+                Some(block) => Step::Never(Hold::new(Cause::Deferred, &block.instance(None))),
+                None if evaluated && !group.is_cycle => Step::Expand(members[0]),
+                None if evaluated => Step::Cycle(group),
+                None => Step::Join,
+            });
+            let end = self.graph.add(Step::Join);
+            self.graph.order(start, end);
+            for &need in &group.needs {
+                self.graph.order(written[need], start);
+            }
+            written.push(end);
+            let converges = evaluated && group.is_cycle && deferred.is_none();
+            for entry in entries().filter(|entry| has_write_step(entry)) {
+                if entry.needs_inputs() && (group.is_cycle || !group.needs.is_empty()) {
+                    run.status(entry, Status::Pending);
+                }
+                let node = if converges {
+                    start
+                } else {
+                    self.graph.add(Step::Write(entry))
+                };
+                if !converges {
+                    self.graph.order(start, node);
+                    self.graph.order(node, end);
+                }
+                self.writes.insert(&entry.address, node);
+            }
+            for dependency in members.iter().flat_map(|block| block.dependencies.all()) {
+                self.release(end, dependency);
+            }
+        }
+    }
+
+    fn blocks_to_evaluate(&self) -> BTreeSet<&'a ResourceAddress> {
+        let Run {
+            plan,
+            blocks,
+            session,
+            ..
+        } = self.run;
+        let changing = plan.entries.iter().filter(|entry| entry.needs_inputs());
+        let outputs = plan
+            .outputs
+            .keys()
+            .flat_map(|name| session.config.output_dependencies(name));
+        let outputs: Vec<_> = outputs
+            .filter_map(|b| blocks.get(&b))
+            .map(Block::address)
+            .collect();
+        blocks.with_needs(changing.map(|entry| &entry.address.resource).chain(outputs))
+    }
+
+    /// An early destroy waits for those of its dependents, and never for a write.
+    fn add_early_destroys(&mut self) -> BTreeMap<&'a Address, Node> {
+        let entries = &self.run.plan.entries;
+        let early: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.deletes_first())
+            .collect();
+        let waiting = self.blocks_behind_questions();
+        let mut cleared = BTreeMap::new();
+        let mut nodes = BTreeMap::new();
+        for (entry, uses) in self.destroy_order(early) {
+            let node = self.graph.add(Step::EarlyDestroy(entry));
+            let mut join = |graph: &mut Graph<_>, block: &ResourceAddress| {
+                *cleared
+                    .entry(block.clone())
+                    .or_insert_with(|| graph.add(Step::Join))
+            };
+            let own = join(&mut self.graph, &entry.address.resource);
+            self.graph.order(own, node);
+            for block in &uses {
+                let used = join(&mut self.graph, block);
+                self.graph.order(node, used);
+            }
+            if let Some(&write) = self.writes.get(&entry.address) {
+                self.graph.order(node, write);
+            }
+            // Its successor cannot be made until someone answers, so the object stays until then.
+            if let Some(asked) = waiting.get(&entry.address.resource) {
+                let never = self.graph.add(Step::Never(Hold::new(Cause::Asked, asked)));
+                self.graph.order(never, node);
+            }
+            nodes.insert(&entry.address, node);
+        }
+        nodes
+    }
+
+    fn blocks_behind_questions(&self) -> BTreeMap<&'a ResourceAddress, &'a Address> {
+        let run = self.run;
+        let mut behind = BTreeMap::new();
+        let mut asked_by_group: Vec<Option<&Address>> = Vec::new();
+        for group in &run.blocks.groups {
+            let members = run.blocks.members(group);
+            let mut entries = members.iter().flat_map(|block| run.entries_of(block));
+            let own = entries
+                .find(|e| matches!(e.work, Work::Ask(_)))
+                .map(|e| &e.address);
+            let inherited = group.needs.iter().find_map(|&need| asked_by_group[need]);
+            if let Some(asked) = inherited.or(own.filter(|_| group.is_cycle)) {
+                behind.extend(group.members.iter().map(|&member| (member, asked)));
+            }
+            asked_by_group.push(inherited.or(own));
+        }
+        behind
+    }
+
+    /// A late destroy waits for its own write, for the writes of whatever depends or depended on
+    /// it, and for the destroys of whatever depended on it.
+    fn add_late_destroys(&mut self, early: &BTreeMap<&'a Address, Node>) {
+        let run = self.run;
+        let doomed = Vec::from_iter(run.plan.entries.iter().filter(|entry| entry.may_end_any()));
+        if doomed.is_empty() {
+            return;
+        }
+        for (entry, uses) in self.destroy_order(doomed) {
+            let node = self.graph.add(Step::LateDestroy(entry));
+            let released = self.released(&entry.address.resource);
+            let heir = match &entry.work {
+                Work::Remove { heir: Some(heir) } if heir.stage == run.plan.stage => {
+                    self.writes.get(&heir.address)
+                }
+                _ => None,
+            };
+            let own = [
+                self.writes.get(&entry.address),
+                early.get(&entry.address),
+                heir,
+            ];
+            for &first in own.into_iter().flatten().chain([&released]) {
+                self.graph.order(first, node);
+            }
+            for block in &uses {
+                self.release(node, block);
+            }
+        }
+        run.ledger.inspect(|rows| {
+            for (address, row) in rows {
+                let planned = run
+                    .plan
+                    .entry(address)
+                    .filter(|entry| entry.work != Work::Defer);
+                let user = match (self.writes.get(address), planned) {
+                    (Some(&write), _) => write,
+                    (None, Some(_)) => continue,
+                    (None, None) => self
+                        .graph
+                        .add(Step::Never(Hold::new(Cause::Deferred, address))),
+                };
+                for block in BTreeSet::from_iter(row.dependencies()) {
+                    self.release(user, block);
+                }
+            }
+        });
+    }
+
+    /// The blocks that each entry's doomed objects use, less any edge that would close a loop.
+    /// Binding edges give way first.
+    fn destroy_order(&self, entries: Vec<&'a Entry>) -> Vec<(&'a Entry, Vec<ResourceAddress>)> {
+        let used: Vec<Dependencies> = entries.iter().map(|e| self.doomed_uses(e)).collect();
+        let edges = |of: fn(&Dependencies) -> &BTreeSet<ResourceAddress>| -> BTreeSet<_> {
+            let per_entry = entries.iter().zip(&used);
+            (per_entry.flat_map(|(e, used)| of(used).iter().map(|to| (&e.address.resource, to))))
+                .collect()
+        };
+        let (direct, bound) = (edges(|used| &used.direct), edges(|used| &used.bound));
+        let firm = &direct | &(&bound - &edges_in_loops(&(&direct | &bound)));
+        let kept = &firm - &edges_in_loops(&firm);
+        let ordered = entries.iter().zip(&used).map(|(&entry, used)| {
+            let counts = |to: &&ResourceAddress| kept.contains(&(&entry.address.resource, *to));
+            (entry, used.all().filter(counts).cloned().collect())
+        });
+        ordered.collect()
+    }
+
+    fn doomed_uses(&self, entry: &Entry) -> Dependencies {
+        let mut used = Dependencies::default();
+        self.run.ledger.inspect(|rows| {
+            let generations = rows
+                .get(&entry.address)
+                .into_iter()
+                .flat_map(|row| row.generations());
+            let doomed = generations.skip(usize::from(!entry.may_end_current()));
+            for dependencies in doomed.flat_map(Generation::dependencies) {
+                used.direct.extend(dependencies.direct.iter().cloned());
+                used.bound.extend(dependencies.bound.iter().cloned());
+            }
+        });
+        used
+    }
+
+    fn released(&mut self, block: &ResourceAddress) -> Node {
+        *self
+            .released
+            .entry(block.clone())
+            .or_insert_with(|| self.graph.add(Step::Join))
+    }
+
+    fn release(&mut self, user: Node, block: &ResourceAddress) {
+        let released = self.released(block);
+        self.graph.order(user, released);
+    }
+}

@@ -1,0 +1,123 @@
+//! Evaluates the configuration again during apply, now with real values.
+
+use std::collections::BTreeSet;
+
+use purlin_lang::Expansion;
+use purlin_model::plan::{Entry, Work};
+use purlin_model::{Address, Diagnostic, Diagnostics, Path, Value};
+
+use super::Run;
+use crate::blocks::Block;
+use crate::judge::Wanted;
+use crate::session::{Target, broken_promise};
+
+pub(super) fn plan_changed(address: &Address, what: impl std::fmt::Display) -> Diagnostic {
+    let summary = format!("{address} no longer matches the plan: {what}");
+    Diagnostic::error("plan_changed", summary).with_help("It was left as it is. Make a new plan.")
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn entries_of(&self, block: &Block<'_>) -> &'a [Entry] {
+        Entry::of_block(&self.plan.entries, block.address())
+    }
+
+    pub(super) fn block_of(&self, entry: &Entry) -> Result<&'a Block<'a>, Diagnostic> {
+        let block = self.blocks.get(&entry.address.resource);
+        block.ok_or_else(|| plan_changed(&entry.address, "its block is gone"))
+    }
+
+    pub(super) async fn declared_target(&self, entry: &Entry) -> Result<Target, Diagnostics> {
+        let block = self.block_of(entry)?;
+        let (provider, mode) = (&block.config.provider, entry.origin.mode);
+        let target = self
+            .session
+            .declared_target(provider, &block.schema, mode)
+            .await?;
+        let unknown = || plan_changed(&entry.address, "its provider's configuration is unknown");
+        Ok(target.ok_or_else(unknown)?)
+    }
+
+    /// Gives `provider` blocks the values that they had at plan.
+    pub(super) fn publish_provider_inputs(&self) {
+        let feeding = self.blocks.feeding_providers(self.session.config);
+        let mut blocks: Vec<_> = feeding
+            .into_iter()
+            .filter_map(|b| self.blocks.get(b))
+            .collect();
+        blocks.sort_by_key(|block| block.group);
+        for block in blocks {
+            let Ok(Expansion::Known(instances)) = self.session.evaluation.expand(block.address())
+            else {
+                continue;
+            };
+            for address in &instances {
+                let change = self
+                    .plan
+                    .entry(address)
+                    .and_then(|entry| entry.change.as_ref());
+                match change.and_then(|change| change.after.clone()) {
+                    Some(planned) => self.session.evaluation.publish(address, planned),
+                    None => self.publish(address),
+                }
+            }
+        }
+    }
+
+    /// Expands a block, and shows dependents the instances that need no call.
+    pub(super) fn expand(&self, block: &Block<'_>) -> Result<(), Diagnostics> {
+        let mut awaited: BTreeSet<&Address> = (self.entries_of(block).iter())
+            .filter(|entry| entry.needs_inputs())
+            .map(|entry| &entry.address)
+            .collect();
+        if let Expansion::Known(instances) = self.session.evaluation.expand(block.address())? {
+            for address in &instances {
+                if !awaited.remove(address) {
+                    self.publish(address);
+                }
+            }
+        }
+        match awaited.first() {
+            Some(address) => Err(plan_changed(address, "it is no longer declared").into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Shows dependents an instance as it now stands.
+    pub(super) fn publish(&self, address: &Address) {
+        let value = match self.plan.entry(address).map(|entry| &entry.work) {
+            Some(Work::Known(value)) => Some(value.clone()),
+            _ => self
+                .ledger
+                .inspect(|rows| rows.get(address).map(|row| row.value())),
+        };
+        if let Some(value) = value {
+            self.session.evaluation.publish(address, value);
+        }
+    }
+
+    /// Evaluates an instance, which must now be wholly known and as far as it was planned, the same.
+    pub(super) fn resolve(
+        &self,
+        entry: &Entry,
+        planned: Option<&Value>,
+    ) -> Result<Wanted, Diagnostics> {
+        let (block, address) = (self.block_of(entry)?, &entry.address);
+        let wanted = Wanted::evaluate(self.session, block, address)?;
+        let refuse = |path: Path, what: &str| {
+            let error = plan_changed(address, format_args!("{path} {what}")).with_path(path);
+            Err(self.session.blame(address, error).into())
+        };
+        if !wanted.is_known() {
+            let unknown = wanted.inputs.unknown_paths().into_iter().next();
+            return refuse(
+                unknown.unwrap_or(Path::attribute("a binding")),
+                "is still unknown",
+            );
+        }
+        let storable = block.schema.schema.without_write_only(&wanted.inputs);
+        match planned.and_then(|planned| broken_promise(planned, &storable)) {
+            Some(path) => refuse(path, "has another value"),
+            None => Ok(wanted),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The configuration's blocks with their schemas, and the order in which they can be evaluated.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use purlin_lang::{Config, ResourceBlock};
+use purlin_model::row::Dependencies;
+use purlin_model::schema::TypeSchema;
+use purlin_model::{BlockKind, Diagnostic, Diagnostics, Path, ResourceAddress, nearest};
+
+use crate::session::{Session, name_some};
+use crate::{builtin, graph};
+
+pub(crate) struct Block<'a> {
+    pub config: &'a ResourceBlock,
+    pub schema: Arc<TypeSchema>,
+    /// Every block whose values it needs.
+    pub needs: BTreeSet<&'a ResourceAddress>,
+    /// The resources behind those blocks, as its rows record them.
+    pub dependencies: Arc<Dependencies>,
+    /// Its place in [`Blocks::groups`].
+    pub group: usize,
+}
+
+/// One block, or several that depend on each other.
+pub(crate) struct Group<'a> {
+    pub members: Vec<&'a ResourceAddress>,
+    pub is_cycle: bool,
+    /// The other groups that it needs.
+    pub needs: BTreeSet<usize>,
+}
+
+pub(crate) struct Blocks<'a> {
+    /// In address order.
+    blocks: Vec<Block<'a>>,
+    /// Each comes after those that it needs.
+    pub groups: Vec<Group<'a>>,
+}
+
+impl<'a> Block<'a> {
+    pub fn address(&self) -> &'a ResourceAddress {
+        &self.config.address
+    }
+}
+
+impl<'a> Blocks<'a> {
+    /// Loads each block's schema and tells the evaluator its type. A block whose type cannot be
+    /// found is left out, with an error.
+    pub async fn load(session: &Session<'a>) -> (Self, Diagnostics) {
+        let mut errors = Diagnostics::new();
+        let mut blocks = Vec::new();
+        for config in session.config.resources() {
+            match schema_of(session, config).await {
+                Ok(schema) => blocks.push(Block::new(session, config, schema)),
+                Err(found) => errors.extend(found),
+            }
+        }
+        let mut loaded = Self {
+            blocks,
+            groups: Vec::new(),
+        };
+        loaded.form_groups();
+        loaded.resolve_dependencies();
+        errors.extend(loaded.misplaced_in_cycles(session.config));
+        (loaded, errors)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.blocks.iter()
+    }
+
+    pub fn get(&self, address: &ResourceAddress) -> Option<&Block<'a>> {
+        self.position(address).map(|index| &self.blocks[index])
+    }
+
+    pub fn members(&self, group: &Group<'a>) -> Vec<&Block<'a>> {
+        group.members.iter().filter_map(|m| self.get(m)).collect()
+    }
+
+    /// The given blocks and all that they need, at any distance.
+    pub fn with_needs(
+        &self,
+        start: impl IntoIterator<Item = &'a ResourceAddress>,
+    ) -> BTreeSet<&'a ResourceAddress> {
+        graph::reachable(start, |address| {
+            self.get(address).into_iter().flat_map(|b| b.needs.clone())
+        })
+    }
+
+    /// The blocks that `provider` blocks are configured from.
+    pub fn feeding_providers(&self, config: &'a Config) -> BTreeSet<&'a ResourceAddress> {
+        self.with_needs(config.providers().iter().flat_map(|p| &p.dependencies))
+    }
+
+    fn position(&self, address: &ResourceAddress) -> Option<usize> {
+        let found = self.blocks.binary_search_by(|b| b.address().cmp(address));
+        found.ok()
+    }
+
+    fn form_groups(&mut self) {
+        let needs: Vec<Vec<usize>> = (self.iter())
+            .map(|block| {
+                block
+                    .needs
+                    .iter()
+                    .filter_map(|n| self.position(n))
+                    .collect()
+            })
+            .collect();
+        let edges = (needs.iter().enumerate())
+            .flat_map(|(from, needs)| needs.iter().map(move |&to| (from, to)));
+        for members in graph::components(self.blocks.len(), edges) {
+            let group = self.groups.len();
+            for &member in &members {
+                self.blocks[member].group = group;
+            }
+            let needed = members.iter().flat_map(|&member| &needs[member]);
+            let mut needs: BTreeSet<usize> = needed.map(|&n| self.blocks[n].group).collect();
+            self.groups.push(Group {
+                is_cycle: needs.remove(&group),
+                members: members.iter().map(|&m| self.blocks[m].address()).collect(),
+                needs,
+            });
+        }
+    }
+
+    /// Data sources and tasks own no object, so a row records the resources behind them instead.
+    fn resolve_dependencies(&mut self) {
+        let mut in_order: Vec<usize> = (0..self.blocks.len()).collect();
+        in_order.sort_by_key(|&index| self.blocks[index].group);
+        for index in in_order {
+            let block = &self.blocks[index];
+            let config = block.config;
+            let only_bound = |address: &&ResourceAddress| {
+                config.binding_dependencies.contains(address)
+                    && !config.dependencies.contains(address)
+            };
+            let (bound, direct): (Vec<_>, Vec<_>) =
+                block.needs.iter().copied().partition(only_bound);
+            let direct = self.resources_behind(direct);
+            let bound = &self.resources_behind(bound) - &direct;
+            self.blocks[index].dependencies = Arc::new(Dependencies { direct, bound });
+        }
+    }
+
+    pub fn resources_behind<'r>(
+        &self,
+        blocks: impl IntoIterator<Item = &'r ResourceAddress>,
+    ) -> BTreeSet<ResourceAddress> {
+        let mut resources = BTreeSet::new();
+        for address in blocks {
+            if address.kind == BlockKind::Resource {
+                resources.insert(address.clone());
+            } else if let Some(block) = self.get(address) {
+                resources.extend(block.dependencies.all().cloned());
+            }
+        }
+        resources
+    }
+
+    fn misplaced_in_cycles(&self, config: &Config) -> Vec<Diagnostic> {
+        let cycles = self.groups.iter().filter(|group| group.is_cycle);
+        cycles
+            .filter_map(|group| {
+                let mut members = group.members.iter();
+                let misplaced = members.find(|m| m.kind != BlockKind::Resource)?;
+                let summary = format!("the {} {misplaced} is in a cycle", misplaced.kind.noun());
+                let error = Diagnostic::error("invalid_cycle", summary)
+                    .with_detail(format!("The cycle is {}.", name_some(&group.members)))
+                    .with_help("Only resources may depend on each other. Remove a reference.");
+                Some(error.at(config.locate(misplaced, &Path::root())))
+            })
+            .collect()
+    }
+}
+
+impl<'a> Block<'a> {
+    fn new(session: &Session<'a>, config: &'a ResourceBlock, schema: Arc<TypeSchema>) -> Self {
+        let evaluation = &session.evaluation;
+        evaluation.set_type(&config.address, schema.schema.implied_type());
+        let inputs = || evaluation.check_block(&config.address, &schema.schema).0;
+        let read_back = builtin::reference_within(session.stage, &schema, inputs)
+            .and_then(|address| session.config.resource(&address.resource));
+        let needs = (config.dependencies.iter())
+            .chain(&config.binding_dependencies)
+            .chain(read_back.map(|block| &block.address));
+        Self {
+            config,
+            needs: needs.collect(),
+            schema,
+            dependencies: Arc::default(),
+            group: 0,
+        }
+    }
+}
+
+async fn schema_of(
+    session: &Session<'_>,
+    block: &ResourceBlock,
+) -> Result<Arc<TypeSchema>, Diagnostics> {
+    let ResourceAddress {
+        kind, type_name, ..
+    } = &block.address;
+    let located =
+        |error: Diagnostic| error.at(session.config.locate(&block.address, &Path::root()));
+    let source = session.config.provider_source(&block.provider.name);
+    let provider = (session.provider(&source).await)
+        .map_err(|errors| Diagnostics::from_iter(errors.into_iter().map(located)))?;
+    if let Some(schema) = provider.schema(*kind, type_name).await? {
+        return Ok(schema);
+    }
+    let types = &provider.description().types;
+    let of_kind = || (types.iter().filter(|(k, _)| k == kind)).map(|(_, name)| name.as_str());
+    let other_kind = types.iter().find(|(_, name)| **name == **type_name);
+    let help = match (other_kind, nearest(type_name, of_kind())) {
+        (Some((other, _)), _) => format!("{type_name} is a {} type.", other.noun()),
+        (None, Some(near)) => format!("Did you mean {near:?}?"),
+        (None, None) if of_kind().next().is_none() => format!("It has no {} types.", kind.noun()),
+        (None, None) => format!("It has {}.", name_some(of_kind())),
+    };
+    let summary = format!(
+        "provider {source} has no {} type {type_name:?}",
+        kind.noun()
+    );
+    Err(located(Diagnostic::error("unknown_type", summary).with_help(help)).into())
+}

@@ -1,0 +1,103 @@
+//! `terraform_data`: a value with a lifecycle and no object behind it.
+
+use async_trait::async_trait;
+use purlin_model::plan::Planned;
+use purlin_model::provider::{
+    Call, Comparison, Deletion, Diff, Instance, Reconcile, Reply, Subject, Verdict,
+};
+use purlin_model::row::{Object, Private};
+use purlin_model::schema::{Traits, TypeSchema};
+use purlin_model::{BlockKind, KnownValue, Path, Presence, Schema, Type, Value};
+
+const TRIGGERS: &str = "triggers_replace";
+
+pub(super) struct TerraformData;
+
+pub(super) fn schema() -> TypeSchema {
+    TypeSchema {
+        kind: BlockKind::Resource,
+        name: "terraform_data".to_owned(),
+        schema: Schema::of([
+            ("id", Type::String, Presence::Computed),
+            ("input", Type::Dynamic, Presence::Optional),
+            ("output", Type::Dynamic, Presence::Computed),
+            (TRIGGERS, Type::Dynamic, Presence::Optional),
+        ]),
+        version: 0,
+        traits: Traits {
+            diff: true,
+            diff_creates: true,
+            delete_first: true,
+            stable_attributes: ["id".to_owned()].into(),
+            replace_triggers: [TRIGGERS.to_owned()].into(),
+            // No call waits for anything.
+            own_timeouts: true,
+            ..Traits::default()
+        },
+    }
+}
+
+fn field(object: &Value, name: &str) -> Value {
+    let value = object.attribute(name).cloned();
+    value.unwrap_or(Value::null(Type::Dynamic))
+}
+
+fn attributes(id: Value, output: Value) -> Value {
+    Value::object([("id".to_owned(), id), ("output".to_owned(), output)])
+}
+
+#[async_trait]
+impl Instance for TerraformData {
+    async fn diff(&self, _: Subject<'_>, comparison: Comparison<'_>) -> Reply<Diff> {
+        let new = comparison.new.inputs;
+        let input = field(new, "input");
+        let verdict = comparison.old.map(|old| {
+            let old_input = field(old.inputs, "input");
+            // Terraform replaces on an unknown trigger too.
+            if !field(old.inputs, TRIGGERS).same_as(&field(new, TRIGGERS)) {
+                Verdict::Replace
+            } else if old_input.same_as(&input) && old_input.deep_marks() == input.deep_marks() {
+                Verdict::Noop
+            } else {
+                Verdict::Update
+            }
+        });
+        let id = match comparison.object {
+            Some(object) if verdict < Some(Verdict::Replace) => field(&object.attributes, "id"),
+            _ => Value::unknown(Type::String),
+        };
+        let output = match input.is_null() {
+            true => input,
+            false => Value::unknown(input.ty()).with_marks(input.marks()),
+        };
+        Reply::ok(Diff {
+            verdict,
+            replace_paths: Vec::from_iter(
+                (verdict == Some(Verdict::Replace)).then(|| Path::attribute(TRIGGERS)),
+            ),
+            planned: Some(Planned {
+                attributes: attributes(id, output),
+                private: Private::default(),
+            }),
+            ..Diff::default()
+        })
+    }
+
+    async fn reconcile(&self, call: Call<'_>, request: Reconcile<'_>) -> Reply<Object> {
+        let id = match (request.object, call.subject.instance_id) {
+            (Some(object), _) => field(&object.attributes, "id"),
+            (None, id) => id.map(|id| id.to_string()).unwrap_or_default().into(),
+        };
+        let output = field(request.desired.inputs, "input");
+        Reply::ok(Object {
+            attributes: KnownValue::omitting_unknowns(&attributes(id, output)),
+            private: Private::default(),
+            physical_id: None,
+            locator: None,
+        })
+    }
+
+    async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {
+        Reply::ok(Deletion::Done)
+    }
+}

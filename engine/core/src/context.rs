@@ -1,0 +1,130 @@
+//! What a run is given: its surroundings, its configuration and its options.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use purlin_lang::{Config, Files};
+use purlin_model::event::Events;
+use purlin_model::plan::{Choice, Goal};
+use purlin_model::provider::Providers;
+use purlin_model::store::Store;
+use purlin_model::{Address, RunId, StageId, Timestamp, Value};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+/// Everything outside the core that one run touches.
+#[derive(Clone)]
+pub struct Context {
+    pub store: Arc<dyn Store>,
+    pub providers: Arc<dyn Providers>,
+    pub clock: Arc<dyn Clock>,
+    pub random: Arc<dyn Random>,
+    pub events: Arc<dyn Events>,
+    pub run_id: RunId,
+    pub actor: String,
+    pub limits: Limits,
+    pub interrupt: Interrupt,
+}
+
+#[async_trait]
+pub trait Clock: Send + Sync {
+    fn now(&self) -> Timestamp;
+    async fn sleep(&self, duration: Duration);
+}
+
+pub trait Random: Send + Sync {
+    fn uuid(&self) -> Uuid;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most provider calls at once.
+    pub parallelism: NonZeroUsize,
+    /// Replaces the default for every call. A block's own `timeout` still wins.
+    pub call_timeout: Option<Duration>,
+    /// How long apply waits for another run that holds its rows.
+    pub lock_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            parallelism: const { NonZeroUsize::new(10).unwrap() },
+            call_timeout: None,
+            lock_timeout: Duration::ZERO,
+        }
+    }
+}
+
+/// Ends a run early. Clones share their state.
+#[derive(Clone, Debug)]
+pub struct Interrupt {
+    pub(crate) stopped: CancellationToken,
+    pub(crate) aborted: CancellationToken,
+}
+
+impl Default for Interrupt {
+    fn default() -> Self {
+        let aborted = CancellationToken::new();
+        Self {
+            stopped: aborted.child_token(),
+            aborted,
+        }
+    }
+}
+
+impl Interrupt {
+    /// Starts no more steps, and lets running ones finish.
+    pub fn stop(&self) {
+        self.stopped.cancel();
+    }
+
+    /// Cancels running calls too.
+    pub fn abort(&self) {
+        self.aborted.cancel();
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.is_cancelled()
+    }
+}
+
+/// A loaded configuration, and where it came from.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub config: &'a Config,
+    pub files: &'a dyn Files,
+    pub working_dir: &'a str,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlanRequest {
+    pub stage: StageId,
+    pub variables: BTreeMap<String, Value>,
+    pub options: PlanOptions,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub goal: Goal,
+    /// Trust the rows, without reading their objects.
+    pub skip_refresh: bool,
+    pub targets: Vec<String>,
+    pub excludes: Vec<String>,
+    pub replace: Vec<Address>,
+    pub force: bool,
+    pub adopt: bool,
+    /// Use local variants, where a block does not say otherwise.
+    pub dev: bool,
+    pub answers: BTreeMap<Address, Answer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// The object exists, and this import id finds it.
+    Link(String),
+    Choice(Choice),
+}

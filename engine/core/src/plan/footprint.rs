@@ -1,0 +1,51 @@
+//! Records the rows that a plan rests on, so that apply can claim them and notice if they changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::Address;
+use purlin_model::plan::{Entry, Footprint, OutputChange};
+use purlin_model::row::Row;
+
+use super::Planner;
+
+pub(super) fn of(
+    planner: &Planner<'_>,
+    entries: &[Entry],
+    relocations: &BTreeMap<Address, Option<Row>>,
+    outputs: &BTreeMap<String, OutputChange>,
+) -> Footprint {
+    let as_seen = |address: &Address| (address.clone(), planner.versions.get(address).copied());
+    let writing = entries.iter().filter(|entry| entry.writes_row());
+    let written = writing
+        .map(|entry| &entry.address)
+        .chain(relocations.keys());
+    let writes: BTreeMap<_, _> = written.map(as_seen).collect();
+
+    let deleting = entries.iter().filter(|entry| entry.may_end_any());
+    let deletes_from: BTreeSet<_> = deleting.map(|e| e.address.resource.clone()).collect();
+
+    let evaluated = (entries.iter())
+        .filter(|entry| entry.needs_inputs())
+        .map(|entry| &entry.address.resource);
+    let evaluated = BTreeSet::from_iter(evaluated)
+        .into_iter()
+        .filter_map(|b| planner.blocks.get(b));
+    let mut feeding: BTreeSet<_> = evaluated
+        .flat_map(|b| b.needs.iter().copied().cloned())
+        .collect();
+    for name in outputs.keys().filter(|_| planner.options.converges()) {
+        feeding.extend(planner.session.config.output_dependencies(name));
+    }
+    feeding.extend(planner.blocks.resources_behind(&feeding.clone()));
+
+    let read = planner.rows.iter().filter(|(address, row)| {
+        !writes.contains_key(address)
+            && (feeding.contains(&address.resource)
+                || row.dependencies().any(|block| deletes_from.contains(block)))
+    });
+    Footprint {
+        reads: read.map(|(address, _)| as_seen(address)).collect(),
+        writes,
+        deletes_from,
+    }
+}

@@ -1,0 +1,183 @@
+//! The last checks on a finished plan. Each refuses a plan that would do harm or could not finish.
+
+use std::collections::BTreeSet;
+
+use purlin_model::plan::{Entry, Work};
+use purlin_model::row::Dependencies;
+use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress};
+
+use super::Planner;
+use super::selection::stored_dependents;
+use crate::Answer;
+use crate::graph::{edges_in_loops, reachable};
+use crate::session::name_some;
+
+pub(super) fn enforce(
+    planner: &Planner<'_>,
+    mut entries: Vec<Entry>,
+) -> Result<Vec<Entry>, Diagnostics> {
+    let mut errors = Diagnostics::new();
+    for entry in entries.iter_mut() {
+        errors.extend(prevent_destroy(planner, entry));
+    }
+    errors.extend(unused_flags(planner, &entries));
+    errors.extend(unsatisfied_cycles(planner, &entries));
+    if !planner.selection.is_everything() && planner.options.converges() {
+        errors.extend(unsafe_selection(planner, &entries));
+    }
+    errors.into_result().map(|()| entries)
+}
+
+/// The block decides while it is there, and after that what the row remembers of it.
+fn prevent_destroy(planner: &Planner<'_>, entry: &mut Entry) -> Option<Diagnostic> {
+    let current = planner.starting_row(entry)?.generations().next()?;
+    let block = planner.session.config.resource(&entry.address.resource);
+    let protected = block.map_or(current.protection.prevent_destroy, |b| {
+        b.lifecycle.prevent_destroy
+    });
+    let retained = entry.change.as_ref().is_some_and(|change| change.retain);
+    // A create that never got anywhere leaves nothing to protect.
+    if !protected || retained || current.object().is_none() {
+        return None;
+    }
+    let fate = match &mut entry.work {
+        Work::Replace(_) => "replaced",
+        Work::Remove { heir: None } => "deleted",
+        Work::Create(write) | Work::Update(write) => {
+            // Should it come to a replacement, apply stops and the next plan is refused.
+            write.may_replace = None;
+            return None;
+        }
+        _ => return None,
+    };
+    let summary = format!(
+        "{} would be {fate}, but it has prevent_destroy set",
+        entry.address
+    );
+    let help = match block {
+        Some(_) => "Undo the change, or set prevent_destroy = false.",
+        None => {
+            "Restore the block. To delete it, apply prevent_destroy = false and then remove it."
+        }
+    };
+    let error = Diagnostic::error("policy_denied", summary).with_help(help);
+    Some(planner.session.blame(&entry.address, error))
+}
+
+fn unused_flags(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
+    let options = planner.options;
+    let work = |address: &Address| Entry::find(entries, address).map(|entry| &entry.work);
+    let replaceable = |address: &&Address| {
+        use Work::*;
+        matches!(
+            work(address),
+            Some(Create(_) | Update(_) | Replace(_) | Run { .. } | Ask(_))
+        )
+    };
+    let answerable = |(address, answer): &(&Address, &Answer)| {
+        let has_row = planner.resource_row(address).is_some();
+        match work(address) {
+            None | Some(Work::Defer | Work::Run { .. } | Work::Known(_) | Work::Read) => false,
+            Some(_) => has_row || matches!(answer, Answer::Link(_)),
+        }
+    };
+    let replaces = options.replace.iter().filter(|a| !replaceable(a));
+    let answers = options.answers.iter().filter(|a| !answerable(a));
+    (replaces.map(|address| ("-replace", address)))
+        .chain(answers.map(|(address, _)| ("-link or -answer", address)))
+        .map(|(flag, address)| {
+            let summary = format!("{flag} names {address}, which it cannot apply to in this plan");
+            Diagnostic::error("unknown_address", summary).with_help(
+                "Name one instance, with its key if it has one. `purlin state list` shows them.",
+            )
+        })
+        .collect()
+}
+
+/// In a cycle, someone must be able to show a value before the others are done.
+fn unsatisfied_cycles(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
+    let is_silent = |entry: &Entry| {
+        entry.lacks_object(planner.starting_row(entry))
+            && entry.write().is_some_and(|write| !write.can_precreate)
+    };
+    let cycles = planner.blocks.groups.iter().filter(|group| group.is_cycle);
+    let refusals = cycles.filter_map(|group| {
+        let mut members = planner.blocks.members(group);
+        members.retain(|block| {
+            Entry::of_block(entries, block.address())
+                .iter()
+                .any(is_silent)
+        });
+        let edges = members
+            .iter()
+            .flat_map(|b| b.needs.iter().map(|&need| (b.address(), need)));
+        let looped = edges_in_loops(&edges.collect());
+        let stuck: BTreeSet<_> = looped.into_iter().map(|(from, _)| from).collect();
+        let first = stuck.first()?.instance(None);
+        let summary = format!("the cycle of {} cannot be started", name_some(&stuck));
+        let error = Diagnostic::error("unsatisfied_cycle", summary)
+            .with_detail(
+                "Each needs another's value first, and none of them can precreate a placeholder.",
+            )
+            .with_help("Remove one of the references, or use a type that supports precreate.");
+        Some(planner.session.blame(&first, error))
+    });
+    refusals.collect()
+}
+
+/// A partial plan must not pull an object out from under a dependent that it leaves alone.
+fn unsafe_selection(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
+    let mut dependents = stored_dependents(&planner.rows);
+    for block in planner.blocks.iter() {
+        for &need in &block.needs {
+            dependents.entry(need).or_default().insert(block.address());
+        }
+    }
+    let left_out = |block: &ResourceAddress| {
+        let planned = Entry::of_block(entries, block);
+        let deferred = planned.iter().any(|entry| entry.work == Work::Defer);
+        let mut stored = planner.rows_of(block);
+        let untouched = planner.blocks.get(block).is_some() && !planner.selection.touches(block);
+        untouched || (!deferred && stored.any(|(a, _)| Entry::find(planned, a).is_none()))
+    };
+    let mut checked = BTreeSet::new();
+    let mut errors = Vec::new();
+    for entry in entries.iter().filter(|entry| entry.writes_row()) {
+        let block = &entry.address.resource;
+        let hazard = match entry.work {
+            Work::Forget => continue,
+            _ if entry.may_end_any() => "may lose an object",
+            _ if drops_selected_dependency(planner, entry) => "drops a dependency",
+            _ => continue,
+        };
+        if !checked.insert(block) {
+            continue;
+        }
+        let next = |at: &&ResourceAddress| dependents.get(at).cloned().unwrap_or_default();
+        let mut stranded = reachable(next(&block), next);
+        stranded.retain(|dependent| left_out(dependent));
+        if !stranded.is_empty() {
+            let summary = format!(
+                "{} {hazard}, but the selection leaves out its dependents: {}",
+                entry.address,
+                name_some(stranded)
+            );
+            let error = Diagnostic::error("unsafe_selection", summary)
+                .with_help("Select them too, or plan without -target and -exclude.");
+            errors.push(error.about(&entry.address));
+        }
+    }
+    errors
+}
+
+fn drops_selected_dependency(planner: &Planner<'_>, entry: &Entry) -> bool {
+    let (Some(row), Some(block)) = (
+        planner.resource_row(&entry.address),
+        planner.blocks.get(&entry.address.resource),
+    ) else {
+        return false;
+    };
+    let kept: BTreeSet<_> = block.dependencies.all().collect();
+    let mut stored = row.current.dependencies().flat_map(Dependencies::all);
+    stored.any(|dependency| !kept.contains(dependency) && planner.selection.touches(dependency))
+}

@@ -1,0 +1,113 @@
+//! Keeps a plan from deleting an object that another row holds or is about to take over, and from
+//! giving one object to two resources. Apply checks again before each delete.
+
+use std::collections::BTreeMap;
+
+use purlin_model::plan::{Entry, Holder, Reason, Work};
+use purlin_model::row::{Identity, Row};
+use purlin_model::{Address, Diagnostic, Diagnostics};
+
+use super::Planner;
+use crate::search;
+
+pub(super) async fn assign(
+    planner: &Planner<'_>,
+    mut entries: Vec<Entry>,
+) -> Result<Vec<Entry>, Diagnostics> {
+    let takers = takers(planner, &entries)?;
+    for index in 0..entries.len() {
+        let entry = &entries[index];
+        let current = planner
+            .starting_row(entry)
+            .and_then(|row| row.generations().next());
+        let (Work::Remove { .. }, Some(identity)) =
+            (&entry.work, current.and_then(|g| g.identity()))
+        else {
+            continue;
+        };
+        let here = |address: &Address| Holder {
+            stage: planner.session.stage.clone(),
+            address: address.clone(),
+        };
+        let heir = match takers.get(&identity) {
+            Some(taker) => Some(here(taker)),
+            None => {
+                let holders = planner.session.context.store.holders(&identity).await?;
+                let mut elsewhere = holders
+                    .into_iter()
+                    .filter(|h| h.stage != *planner.session.stage);
+                let mut on_record = planner.on_record.get(&identity).into_iter().flatten();
+                let keeper = on_record.find(|other| keeps(planner, &entries, other, &identity));
+                keeper.map(here).or_else(|| elsewhere.next())
+            }
+        };
+        if let Some(holder) = &heir {
+            planner
+                .session
+                .report(shared_object(&entry.address, holder));
+            let entry = &mut entries[index];
+            entry.work = Work::Remove { heir };
+            entry.change.get_or_insert_default().reason = Some(Reason::Shared);
+        }
+    }
+    Ok(entries)
+}
+
+/// Whether a row of this stage holds the object now and will after the apply.
+fn keeps(planner: &Planner<'_>, entries: &[Entry], address: &Address, identity: &Identity) -> bool {
+    let entry = Entry::find(entries, address);
+    let row = entry.map_or(planner.rows.get(address), |e| planner.starting_row(e));
+    row.and_then(Row::held_identity).as_ref() == Some(identity)
+        && !entry.is_some_and(Entry::may_end_current)
+}
+
+/// The entries that link an object which their rows did not hold, by that object.
+fn takers(
+    planner: &Planner<'_>,
+    entries: &[Entry],
+) -> Result<BTreeMap<Identity, Address>, Diagnostics> {
+    let mut takers = BTreeMap::new();
+    let mut errors = Diagnostics::new();
+    for entry in entries.iter().filter(|entry| !entry.may_end_current()) {
+        let address = &entry.address;
+        let had_object = planner
+            .resource_row(address)
+            .is_some_and(|r| r.current.object().is_some());
+        let taken = entry.revised.as_ref().filter(|_| !had_object);
+        let Some(identity) = taken.and_then(Row::held_identity) else {
+            continue;
+        };
+        // Only a row that is being removed can hand over, and only its current object.
+        let hands_over = |holder: &Address| {
+            let current = planner
+                .resource_row(holder)
+                .and_then(|row| row.current.identity());
+            let work = Entry::find(entries, holder).map(|entry| &entry.work);
+            current.as_ref() == Some(&identity)
+                && matches!(work, Some(Work::Remove { .. } | Work::Forget))
+        };
+        let mut holders = planner.on_record.get(&identity).into_iter().flatten();
+        let rival = holders
+            .find(|holder| *holder != address && !hands_over(holder))
+            .cloned();
+        if let Some(rival) = rival.or(takers.insert(identity, address.clone())) {
+            errors.push(
+                planner
+                    .session
+                    .blame(address, search::linked_twice(address, &rival)),
+            );
+        }
+    }
+    errors.into_result().map(|()| takers)
+}
+
+fn shared_object(address: &Address, holder: &Holder) -> Diagnostic {
+    let summary = format!("{address} will be forgotten, and its object kept");
+    let detail = format!(
+        "{} in {} holds the same object.",
+        holder.address, holder.stage
+    );
+    Diagnostic::warning("shared_object", summary)
+        .with_detail(detail)
+        .about(address)
+}

@@ -1,0 +1,101 @@
+//! Plans tasks and data sources, which have inputs and a result but no object.
+
+use purlin_model::plan::{Change, Reason, Rewrite, Work};
+use purlin_model::row::{Row, overlay};
+use purlin_model::{Address, Value};
+
+use super::Planner;
+use super::walk::{Batch, Decision};
+use crate::judge::{Wanted, has_run_with};
+use crate::session::Fallible;
+
+pub(super) fn task(
+    planner: &Planner<'_>,
+    batch: &Batch<'_>,
+    address: &Address,
+) -> Fallible<Decision> {
+    let inputs = Wanted::evaluate(planner.session, batch.block, address)?.inputs;
+    let forced = planner.options.force || planner.options.replace.contains(address);
+    let row = planner.rows.get(address);
+    if let Some(row) = row.filter(|row| !forced && has_run_with(row, &inputs)) {
+        let value = row.value().with_marks_from(&inputs);
+        return Ok(decision(
+            planner,
+            batch,
+            address,
+            Work::Keep(Rewrite::No),
+            value,
+            None,
+        ));
+    }
+    let inputs = batch.block.schema.schema.without_write_only(&inputs);
+    let change = Change {
+        reason: (forced && row.is_some()).then_some(Reason::Requested),
+        before: row
+            .map(Row::value)
+            .map(|before| before.with_marks_from(&inputs)),
+        ..Change::default()
+    };
+    let value = batch.block.schema.schema.with_computed_unknown(&inputs);
+    Ok(decision(
+        planner,
+        batch,
+        address,
+        Work::Run { forced, inputs },
+        value,
+        Some(change),
+    ))
+}
+
+/// A data source is read now, unless its inputs are unknown or something before it is to change.
+pub(super) async fn data(
+    planner: &Planner<'_>,
+    batch: &Batch<'_>,
+    address: &Address,
+    upstream_settled: bool,
+) -> Fallible<Decision> {
+    let session = planner.session;
+    let schema = &batch.block.schema.schema;
+    let inputs = Wanted::evaluate(session, batch.block, address)?.inputs;
+    let storable = schema.without_write_only(&inputs);
+    if upstream_settled && inputs.is_wholly_known() {
+        let endpoint = session.endpoint(batch.target.clone(), address, None)?;
+        let found = endpoint
+            .invoke(session.slot().await?, None, &inputs)
+            .await?;
+        let value = overlay(&storable, &found);
+        return Ok(decision(
+            planner,
+            batch,
+            address,
+            Work::Known(value.clone()),
+            value,
+            None,
+        ));
+    }
+    let value = schema.with_computed_unknown(&storable);
+    Ok(decision(
+        planner,
+        batch,
+        address,
+        Work::Read,
+        value,
+        Some(Change::default()),
+    ))
+}
+
+fn decision(
+    planner: &Planner<'_>,
+    batch: &Batch<'_>,
+    address: &Address,
+    work: Work,
+    value: Value,
+    change: Option<Change>,
+) -> Decision {
+    let change = change.map(|change| Change {
+        after: Some(value.clone()),
+        ..change
+    });
+    let entry = planner.entry(address, batch.target.origin.clone(), work, None, change);
+    Decision { entry, value }
+}

@@ -1,0 +1,275 @@
+//! Planning: a pipeline of stages, each of which returns a value. It writes no row, and calls
+//! providers only to look.
+
+mod answers;
+mod cycle;
+mod decide;
+mod deferral;
+mod footprint;
+mod guards;
+mod heirs;
+mod invocation;
+mod moves;
+mod observe;
+mod ordering;
+mod outline;
+mod pattern;
+mod readiness;
+mod removals;
+mod repair;
+mod selection;
+mod walk;
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::{StreamExt, stream};
+use purlin_model::event::{Event, Phase};
+use purlin_model::plan::{Change, Entry, Goal, OutputChange, Plan, Work};
+use purlin_model::row::{Identity, Origin, ResourceRow, Row};
+use purlin_model::store::Snapshot;
+use purlin_model::{
+    Address, Diagnostic, Diagnostics, KnownValue, Mode, ResourceAddress, Value, Version,
+};
+use tracing::Instrument;
+
+use self::moves::Renames;
+use self::outline::Outline;
+use self::selection::Selection;
+use crate::blocks::{Block, Blocks};
+use crate::session::{Fallible, Session};
+use crate::{Context, PlanOptions, PlanRequest, Source, search, validate};
+
+type Rows = BTreeMap<Address, Row>;
+
+/// Works out what would bring a stage to its goal. Warnings are reported as events.
+pub async fn plan(
+    context: &Context,
+    source: Source<'_>,
+    request: PlanRequest,
+) -> Result<Plan, Diagnostics> {
+    let stage = &request.stage;
+    let surroundings = source.surroundings(stage);
+    let session = Session::new(context, source, stage, &request.variables, &surroundings);
+    let outline = Outline::new(source, &request.variables, &surroundings);
+    let span = tracing::info_span!("plan", stack = stage.stack, stage = stage.stage);
+    let plan = run_stages(&session, &outline, &request)
+        .instrument(span)
+        .await;
+    session.disconnect().await;
+    plan.map_err(Diagnostics::distinct)
+}
+
+async fn run_stages<'a>(
+    session: &'a Session<'a>,
+    outline: &Outline<'_>,
+    request: &'a PlanRequest,
+) -> Result<Plan, Diagnostics> {
+    let options = &request.options;
+    let (blocks, diagnostics) = validate::checked_blocks(session).await;
+    if diagnostics.has_errors() {
+        return Err(diagnostics);
+    }
+    session.report(diagnostics);
+
+    session.emit(Event::Phase(Phase::LoadingState));
+    let Snapshot { rows, outputs } = session.context.store.snapshot(session.stage).await?;
+    let versions = rows.iter().map(|(a, r)| (a.clone(), r.version)).collect();
+    let mut rows: Rows = rows.into_iter().map(|(a, r)| (a, r.row)).collect();
+
+    session.emit(Event::Phase(Phase::ComputingPlan));
+    refuse_empty_configuration(session, options, &rows)?;
+    readiness::require_providers(session, &rows).await?;
+    let selection = Selection::resolve(session, &blocks, outline, &rows, options)?;
+    let renames = match options.converges() {
+        true => selection.admit(Renames::resolve(session.config, &blocks, outline, &rows)?)?,
+        false => Renames::default(),
+    };
+    let relocations = renames.relocate(&mut rows);
+    let planner = Planner {
+        on_record: search::objects_on_record(&rows),
+        create_first: ordering::create_first_blocks(&blocks, &rows),
+        session,
+        blocks: &blocks,
+        options,
+        selection,
+        renames,
+        rows,
+        versions,
+        found: Cell::new(0),
+    };
+    readiness::require_credentials(&planner).await?;
+
+    let walked = walk::declared(&planner).await?;
+    let undeclared = match options.goal {
+        Goal::Repair => repair::entries(&planner).await?,
+        _ => removals::entries(&planner, &walked).await?,
+    };
+    let mut entries = walked.entries;
+    entries.extend(undeclared);
+    entries.sort_by(|a, b| a.address.cmp(&b.address));
+
+    let entries = heirs::assign(&planner, entries).await?;
+    let entries = deferral::hold_back_removals(&planner, &walked.deferred, entries);
+    let entries = ordering::spread_delete_first(&planner, entries);
+    let entries = guards::enforce(&planner, entries)?;
+
+    let complete = planner.selection.is_everything() && walked.deferred.is_empty();
+    let outputs = match options.goal {
+        _ if !complete => BTreeMap::new(),
+        Goal::Repair => BTreeMap::new(),
+        Goal::Destroy => output_changes(outputs, BTreeMap::new()),
+        Goal::Converge | Goal::Rollback => output_changes(outputs, session.evaluation.outputs()?),
+    };
+    Ok(Plan {
+        id: session.new_id(),
+        stage: session.stage.clone(),
+        goal: options.goal,
+        author: session.context.actor.clone(),
+        created_at: session.context.clock.now(),
+        variables: request.variables.clone(),
+        footprint: footprint::of(&planner, &entries, &relocations, &outputs),
+        relocations,
+        entries,
+        outputs,
+        deferred: walked.deferred,
+        complete,
+    })
+}
+
+/// What the stages share. All of it is settled before the first resource is planned.
+struct Planner<'a> {
+    session: &'a Session<'a>,
+    blocks: &'a Blocks<'a>,
+    options: &'a PlanOptions,
+    selection: Selection,
+    renames: Renames,
+    /// As they will be once the renames are done.
+    rows: Rows,
+    /// By the address at which each row is stored now.
+    versions: BTreeMap<Address, Version>,
+    on_record: BTreeMap<Identity, Vec<Address>>,
+    /// The blocks that `create_before_destroy` covers.
+    create_first: BTreeSet<ResourceAddress>,
+    /// Counts resources, for progress events alone.
+    found: Cell<u64>,
+}
+
+impl Planner<'_> {
+    fn resource_row(&self, address: &Address) -> Option<&ResourceRow> {
+        self.rows.get(address)?.as_resource()
+    }
+
+    fn rows_of<'p>(
+        &'p self,
+        block: &'p ResourceAddress,
+    ) -> impl Iterator<Item = (&'p Address, &'p Row)> {
+        let from_first = self.rows.range(block.instance(None)..);
+        from_first.take_while(move |(address, _)| address.resource == *block)
+    }
+
+    /// The row that apply will start from.
+    fn starting_row<'p>(&'p self, entry: &'p Entry) -> Option<&'p Row> {
+        (entry.revised.as_ref()).or_else(|| self.rows.get(&entry.address))
+    }
+
+    fn mode_of(&self, block: &Block<'_>) -> Option<Mode> {
+        let default = if self.options.dev {
+            Mode::Local
+        } else {
+            Mode::Live
+        };
+        let has_variants = block.schema.traits.has_local_mode;
+        has_variants.then(|| block.config.lifecycle.mode.unwrap_or(default))
+    }
+
+    fn entry(
+        &self,
+        address: &Address,
+        origin: impl Into<std::sync::Arc<Origin>>,
+        work: Work,
+        row: Option<Row>,
+        change: Option<Change>,
+    ) -> Entry {
+        Entry {
+            address: address.clone(),
+            work,
+            origin: origin.into(),
+            version: self.versions.get(address).copied(),
+            revised: row.filter(|row| self.rows.get(address) != Some(row)),
+            former_address: self.renames.former_address(address).cloned(),
+            change: change.map(Box::new),
+        }
+    }
+
+    /// Plans many addresses side by side. One's failure does not stop the others.
+    async fn each<'i, T>(
+        &self,
+        addresses: &'i [Address],
+        plan_one: impl AsyncFn(&'i Address) -> Fallible<T>,
+    ) -> Result<Vec<T>, Diagnostics> {
+        self.found.set(self.found.get() + addresses.len() as u64);
+        let plan_one = &plan_one;
+        let results = stream::iter(addresses)
+            .map(|address| async move {
+                self.session.emit(Event::ResourceStarted {
+                    address: address.clone(),
+                    total: self.found.get(),
+                });
+                Box::pin(plan_one(address)).await
+            })
+            .buffered(self.session.width());
+        let (mut planned, mut errors) = (Vec::new(), Diagnostics::new());
+        for result in results.collect::<Vec<_>>().await {
+            match result {
+                Ok(one) => planned.push(one),
+                Err(fault) => errors.extend(Diagnostics::from(fault)),
+            }
+        }
+        errors.into_result().map(|()| planned)
+    }
+}
+
+impl PlanOptions {
+    /// Whether the configuration's resources are the goal.
+    fn converges(&self) -> bool {
+        matches!(self.goal, Goal::Converge | Goal::Rollback)
+    }
+}
+
+/// A truncated file or a wrong folder must not read as "delete everything".
+fn refuse_empty_configuration(
+    session: &Session<'_>,
+    options: &PlanOptions,
+    rows: &Rows,
+) -> Result<(), Diagnostic> {
+    if !(options.converges() && session.config.is_empty()) || rows.is_empty() {
+        return Ok(());
+    }
+    let summary = "the configuration is empty, but the stage is not";
+    Err(Diagnostic::error("no_configuration", summary)
+        .with_help("Restore the configuration. To delete everything, run `purlin destroy`."))
+}
+
+fn output_changes(
+    stored: BTreeMap<String, KnownValue>,
+    mut planned: BTreeMap<String, Value>,
+) -> BTreeMap<String, OutputChange> {
+    // As in Terraform, a null output is no output.
+    planned.retain(|_, value| !value.is_null());
+    let names: BTreeSet<&String> = stored.keys().chain(planned.keys()).collect();
+    let change = |name: &String| OutputChange {
+        before: stored.get(name).cloned().map(Value::from),
+        after: planned.get(name).cloned(),
+    };
+    let changes = names.into_iter().map(|name| (name.clone(), change(name)));
+    changes.filter(|(_, c)| c.before != c.after).collect()
+}
+
+/// The old generations of a row, as a plan lists them.
+fn pending_deletions(row: &ResourceRow) -> Vec<(purlin_model::InstanceId, Value)> {
+    row.chain
+        .iter()
+        .map(|g| (g.instance_id, g.value()))
+        .collect()
+}

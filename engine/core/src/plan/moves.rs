@@ -1,0 +1,263 @@
+//! Works out which rows change address.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use purlin_lang::{Config, Keying, Move};
+use purlin_model::row::{Declared, Progress, Row};
+use purlin_model::{Address, Diagnostic, InstanceKey, ResourceAddress};
+
+use super::Rows;
+use super::outline::Outline;
+use crate::blocks::Blocks;
+
+#[derive(Default)]
+pub(super) struct Renames {
+    /// The former address of each row that moves, by its new one.
+    arrivals: BTreeMap<Address, Address>,
+    routes: Routes,
+    /// The addresses that those rows leave.
+    vacated: BTreeSet<Address>,
+}
+
+/// The `moved` blocks, by where they lead from.
+#[derive(Default)]
+struct Routes {
+    instances: BTreeMap<Address, Address>,
+    blocks: BTreeMap<ResourceAddress, ResourceAddress>,
+}
+
+fn invalid(summary: String) -> Diagnostic {
+    Diagnostic::error("invalid_move", summary)
+}
+
+impl Routes {
+    fn of(moves: &[Move]) -> Result<Self, Diagnostic> {
+        let mut routes = Self::default();
+        for Move { from, to, span } in moves {
+            let agrees = match (&from.key, &to.key) {
+                (None, None) => {
+                    let blocks = routes.blocks.entry(from.resource.clone());
+                    *blocks.or_insert(to.resource.clone()) == to.resource
+                }
+                _ => routes.instances.entry(from.clone()).or_insert(to.clone()) == to,
+            };
+            if !agrees {
+                return Err(invalid(format!("{from} is moved to two places"))
+                    .with_help("Keep one of its moved blocks.")
+                    .at(span.clone()));
+            }
+        }
+        for Move { from, span, .. } in moves {
+            if routes.onward(from).nth(moves.len()).is_some() {
+                return Err(invalid(format!("the moves from {from} go round in a loop"))
+                    .with_help("To swap two names, go through a third, one apply at a time.")
+                    .at(span.clone()));
+            }
+        }
+        Ok(routes)
+    }
+
+    fn next(&self, address: &Address) -> Option<Address> {
+        let with_block = || {
+            Some(
+                self.blocks
+                    .get(&address.resource)?
+                    .instance(address.key.clone()),
+            )
+        };
+        self.instances.get(address).cloned().or_else(with_block)
+    }
+
+    fn onward(&self, address: &Address) -> impl Iterator<Item = Address> {
+        std::iter::successors(self.next(address), |at| self.next(at))
+    }
+}
+
+/// Follows rows to the declared addresses that claim them.
+struct Tracer<'t> {
+    routes: &'t Routes,
+    config: &'t Config,
+    outline: &'t Outline<'t>,
+    /// Blocks by the address that they would have under a former name of their type.
+    aliased: BTreeMap<ResourceAddress, &'t ResourceAddress>,
+}
+
+impl Tracer<'_> {
+    /// The renames that need no `moved` block: `count` came or went, or the type has a new name.
+    fn implied(&self, at: &Address) -> Option<Address> {
+        let Some(block) = self.config.resource(&at.resource) else {
+            return Some(self.aliased.get(&at.resource)?.instance(at.key.clone()));
+        };
+        match (block.keying(), &at.key) {
+            (Keying::Count, None) => Some(at.resource.instance(Some(InstanceKey::Index(0)))),
+            (Keying::Single, Some(InstanceKey::Index(0))) => Some(at.resource.instance(None)),
+            _ => None,
+        }
+    }
+
+    /// The first declared address on the way from `from`, and how many moves away it is.
+    fn claimant(&self, from: &Address) -> Result<Option<(usize, Address)>, Diagnostic> {
+        let mut visited = BTreeSet::from([from.clone()]);
+        let mut at = from.clone();
+        while let Some(next) = self.routes.next(&at).or_else(|| self.implied(&at)) {
+            if !visited.insert(next.clone()) {
+                break;
+            }
+            match (self.outline.declares(&next), self.routes.next(&next)) {
+                (Some(false), _) => at = next,
+                (Some(true), _) | (None, None) => return Ok(Some((visited.len(), next))),
+                (None, Some(beyond)) => {
+                    let summary = format!("{from} may move to {next} or on to {beyond}");
+                    return Err(invalid(summary)
+                        .with_detail(format!("Whether {next} is declared depends on a resource."))
+                        .with_help("Move it straight to its final address."));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Renames {
+    pub fn resolve(
+        config: &Config,
+        blocks: &Blocks<'_>,
+        outline: &Outline<'_>,
+        rows: &Rows,
+    ) -> Result<Self, Diagnostic> {
+        let routes = Routes::of(config.moves())?;
+        let aliased = blocks.iter().flat_map(|block| {
+            let former = |alias: &String| ResourceAddress {
+                type_name: alias.as_str().into(),
+                ..block.address().clone()
+            };
+            let aliases = block.schema.traits.aliases.iter();
+            aliases.map(move |alias| (former(alias), block.address()))
+        });
+        let tracer = Tracer {
+            routes: &routes,
+            config,
+            outline,
+            aliased: aliased.collect(),
+        };
+        let mut candidates = BTreeMap::<Address, BTreeSet<(usize, &Address)>>::new();
+        for from in rows.keys() {
+            if let Some((distance, to)) = tracer.claimant(from)? {
+                candidates.entry(to).or_default().insert((distance, from));
+            }
+        }
+        // A row moves only into an empty address, which may be one that has just been vacated.
+        let mut empty = Vec::from_iter(candidates.keys().filter(|to| !rows.contains_key(to)));
+        let mut arrivals = BTreeMap::new();
+        while let Some(to) = empty.pop() {
+            let mut nearest_first = candidates.get(to).into_iter().flatten();
+            let Some(&(distance, from)) = nearest_first.next() else {
+                continue;
+            };
+            if let Some((_, rival)) = nearest_first.find(|(other, _)| *other == distance) {
+                return Err(
+                    invalid(format!("both {from} and {rival} would move to {to}"))
+                        .with_help("Keep the moved block of the object that should stay."),
+                );
+            }
+            arrivals.insert(to.clone(), from.clone());
+            empty.push(from);
+        }
+        Ok(Self {
+            vacated: arrivals.values().cloned().collect(),
+            arrivals,
+            routes,
+        })
+    }
+
+    pub fn former_address(&self, address: &Address) -> Option<&Address> {
+        self.arrivals.get(address)
+    }
+
+    /// Each move, as its former and new address.
+    pub fn pending(&self) -> impl Iterator<Item = (&Address, &Address)> {
+        self.arrivals.iter().map(|(to, from)| (from, to))
+    }
+
+    /// Leaves the rows where they are, while still knowing of earlier renames.
+    pub fn postponed(self) -> Self {
+        Self {
+            routes: self.routes,
+            ..Self::default()
+        }
+    }
+
+    /// Whether an object that was once at this address lives on at another.
+    pub fn was_vacated(&self, address: &Address, rows: &Rows) -> bool {
+        let mut onward = self.routes.onward(address).take(rows.len() + 64);
+        self.vacated.contains(address) || onward.any(|later| rows.contains_key(&later))
+    }
+
+    /// Moves the rows, and returns every write that this takes.
+    pub fn relocate(&self, rows: &mut Rows) -> BTreeMap<Address, Option<Row>> {
+        let mut writes = BTreeMap::new();
+        let mut successors = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut travelling = Vec::new();
+        for (from, to) in self.pending() {
+            writes.insert(from.clone(), None);
+            travelling.extend(rows.remove(from).map(|row| (to.clone(), moved(row, from))));
+            if from.resource != to.resource {
+                let blocks = successors.entry(from.resource.clone()).or_default();
+                blocks.insert(to.resource.clone());
+            }
+        }
+        // A block that keeps some rows is still depended on.
+        for address in rows.keys() {
+            if let Some(blocks) = successors.get_mut(&address.resource) {
+                blocks.insert(address.resource.clone());
+            }
+        }
+        rows.extend(travelling);
+        for (address, row) in rows.iter_mut().filter(|_| !self.arrivals.is_empty()) {
+            let redirected = row.dependencies().any(|d| successors.contains_key(d));
+            if redirected {
+                redirect(row, &successors);
+            }
+            if redirected || self.arrivals.contains_key(address) {
+                writes.insert(address.clone(), Some(row.clone()));
+            }
+        }
+        writes
+    }
+}
+
+fn moved(mut row: Row, from: &Address) -> Row {
+    if let Row::Resource(resource) = &mut row {
+        resource.owes_update = true;
+        for creation in resource.generations_mut().filter_map(|g| g.creation_mut()) {
+            creation.former_addresses.push(from.clone());
+        }
+    }
+    row
+}
+
+fn redirect(row: &mut Row, successors: &BTreeMap<ResourceAddress, BTreeSet<ResourceAddress>>) {
+    let follow = |blocks: &BTreeSet<ResourceAddress>| {
+        let now = |block| successors.get(block).cloned();
+        (blocks
+            .iter()
+            .flat_map(|b| now(b).unwrap_or_else(|| [b.clone()].into())))
+        .collect()
+    };
+    let rewrite = |declared: &mut Declared| {
+        let dependencies = Arc::make_mut(&mut declared.dependencies);
+        dependencies.direct = follow(&dependencies.direct);
+        dependencies.bound = follow(&dependencies.bound);
+    };
+    let Row::Resource(resource) = row else { return };
+    for generation in resource.generations_mut() {
+        rewrite(&mut generation.declared);
+        if let Progress::Updating {
+            prior: Some(prior), ..
+        } = &mut generation.progress
+        {
+            rewrite(prior);
+        }
+    }
+}

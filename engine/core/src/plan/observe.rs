@@ -1,0 +1,217 @@
+//! Brings a stored row up to date with its provider and its real object, before anything is decided.
+
+use purlin_model::plan::{Choice, Question};
+use purlin_model::provider::{Finding, Query};
+use purlin_model::row::{Calls, Creation, Generation, Object, Origin, Progress, ResourceRow};
+use purlin_model::{Address, Diagnostic, Value};
+
+use super::{Planner, answers};
+use crate::search;
+use crate::session::{Endpoint, Fallible, Fault, Session, Target};
+
+pub(super) struct Observed {
+    pub row: ResourceRow,
+    pub sighting: Sighting,
+}
+
+/// What looking for the current generation's object showed.
+pub(super) enum Sighting {
+    /// Nothing new, or nobody looked.
+    AsRecorded,
+    /// Its attributes have changed, or it no longer matches its inputs and matches these.
+    Drifted {
+        inputs: Option<Value>,
+    },
+    /// It existed, and is gone. The row now holds a create that has not begun.
+    Gone {
+        last_seen: Value,
+    },
+    /// The create never finished, and an object without our mark is in its place.
+    Unmarked(Object),
+    /// The block now names another provider, type or mode, so the object cannot be compared.
+    Elsewhere,
+    InDoubt(Question),
+}
+
+pub(super) async fn observe(
+    planner: &Planner<'_>,
+    address: &Address,
+    target: &Target,
+    stored: &ResourceRow,
+) -> Fallible<Observed> {
+    let session = planner.session;
+    let mut row = upgrade(session, address, stored).await?;
+    let endpoint = session.endpoint(target.clone(), address, Some(row.current.instance_id))?;
+    // A rename never deletes, so one that changes the type converts the object or fails.
+    if row.owes_update && !same_type(&row.current.origin, &target.origin) {
+        convert(&endpoint, &mut row.current, false).await?;
+        row.current.origin = Origin::clone(&target.origin);
+    }
+    answers::apply(planner, address, &mut row, true).await?;
+    let origin = &row.current.origin;
+    let comparable = same_type(origin, &target.origin)
+        && origin.effective_mode() == target.origin.effective_mode();
+    let sighting = match row.current.object() {
+        _ if !comparable => Sighting::Elsewhere,
+        Some(_) if planner.options.skip_refresh => Sighting::AsRecorded,
+        Some(_) => refresh(&endpoint, &mut row.current).await?,
+        None => recover(session, &endpoint, &mut row).await?,
+    };
+    Ok(Observed { row, sighting })
+}
+
+fn same_type(a: &Origin, b: &Origin) -> bool {
+    a.provider.source == b.provider.source && a.type_name == b.type_name
+}
+
+/// Restates every generation in its type's present schema and name.
+pub(super) async fn upgrade(
+    session: &Session<'_>,
+    address: &Address,
+    stored: &ResourceRow,
+) -> Fallible<ResourceRow> {
+    let mut row = stored.clone();
+    for generation in row.generations_mut() {
+        let origin = &generation.origin;
+        let schema = session.stored_schema(address, origin).await?;
+        if origin.schema_version > schema.version {
+            let summary = format!(
+                "{address} was written by version {} of provider {}, with a newer schema",
+                origin.provider.version, origin.provider.source
+            );
+            let error = Diagnostic::error("provider_too_old", summary)
+                .with_help("Install that version of the provider, or a later one.");
+            return Err(session.blame(address, error).into());
+        }
+        if origin.schema_version < schema.version {
+            convert(
+                &session.stored_endpoint(address, generation).await?,
+                generation,
+                true,
+            )
+            .await?;
+        }
+        generation.origin.schema_version = schema.version;
+        if *generation.origin.type_name != schema.name {
+            generation.origin.type_name = schema.name.as_str().into();
+        }
+    }
+    Ok(row)
+}
+
+async fn convert(
+    endpoint: &Endpoint<'_>,
+    generation: &mut Generation,
+    same_type: bool,
+) -> Fallible<()> {
+    let (from, object) = (generation.origin.clone(), generation.object().cloned());
+    let convert = |inputs| endpoint.convert(&from, inputs, object.as_ref(), same_type);
+    let stored = generation.clone();
+    let (inputs, converted) = convert(&stored.declared.inputs).await?;
+    generation.declared.inputs = inputs;
+    if let (
+        Some(old),
+        Progress::Updating {
+            prior: Some(prior), ..
+        },
+    ) = (stored.prior(), &mut generation.progress)
+    {
+        prior.inputs = convert(&old.inputs).await?.0;
+    }
+    if let Some(converted) = converted {
+        generation.set_object(converted);
+    }
+    Ok(())
+}
+
+/// Reads an object that the generation has attributes of. A failure to read is never "gone".
+pub(super) async fn refresh(
+    endpoint: &Endpoint<'_>,
+    generation: &mut Generation,
+) -> Fallible<Sighting> {
+    let query = Query {
+        inputs: &generation.declared.inputs,
+        object: generation.object(),
+        locator: None,
+    };
+    Ok(match endpoint.read(query).await? {
+        Finding::CannotTell => Sighting::AsRecorded,
+        // Through another `provider` block it may be absent only because it is somewhere else.
+        Finding::Absent
+            if generation.origin.provider.address != endpoint.target.origin.provider.address =>
+        {
+            Sighting::Elsewhere
+        }
+        Finding::Absent => {
+            let last_seen = generation.value();
+            generation.progress = Progress::Creating(Creation::default());
+            Sighting::Gone { last_seen }
+        }
+        Finding::Found {
+            object,
+            observed_inputs,
+            ..
+        } => {
+            let inputs = observed_inputs.filter(|seen| !seen.same_as(&generation.declared.inputs));
+            let recorded = generation.object().map(|object| &object.attributes);
+            let drifted =
+                inputs.is_some() || !recorded.is_some_and(|r| r.same_as(&object.attributes));
+            // A provider that sees only the object cannot know what was sensitive about it.
+            let attributes = match recorded {
+                Some(recorded) => object.attributes.with_marks_from(recorded),
+                None => object.attributes.clone().into(),
+            };
+            generation.set_object(Object {
+                attributes: purlin_model::KnownValue::omitting_unknowns(&attributes),
+                ..object
+            });
+            match drifted {
+                true => Sighting::Drifted { inputs },
+                false => Sighting::AsRecorded,
+            }
+        }
+    })
+}
+
+/// Finds out what an interrupted create left behind.
+async fn recover(
+    session: &Session<'_>,
+    endpoint: &Endpoint<'_>,
+    row: &mut ResourceRow,
+) -> Fallible<Sighting> {
+    let risky = endpoint.traits().create_not_repeatable
+        && row.current.creation().is_some_and(Creation::is_in_doubt);
+    // A search by inputs may find an old generation's object, so a replacement is searched for
+    // only when it must be, and only absence counts.
+    let replacing = !row.chain.is_empty();
+    if replacing && !risky {
+        return Ok(Sighting::AsRecorded);
+    }
+    let finding = match search::locate(endpoint, row, &row.current).await {
+        Ok(finding) => finding,
+        Err(Fault::Interrupted) => return Err(Fault::Interrupted),
+        Err(Fault::Failed(errors)) => {
+            let summary = format!("could not check whether {} was created", endpoint.address);
+            let cause = errors.first_error().map(|e| e.summary.clone());
+            let warning = Diagnostic::warning("probe_failed", summary);
+            session.report(endpoint.error(warning.with_detail(cause.unwrap_or_default())));
+            Finding::CannotTell
+        }
+    };
+    match (finding, row.current.creation_mut()) {
+        (Finding::Absent, Some(creation)) => creation.calls = Calls::None,
+        (Finding::Found { object, owned, .. }, Some(creation)) if !replacing => match owned {
+            true => creation.partial = Some(object),
+            false => return Ok(Sighting::Unmarked(object)),
+        },
+        _ if risky => {
+            return Ok(Sighting::InDoubt(Question {
+                address: endpoint.address.clone(),
+                instance_id: row.current.instance_id,
+                choice: Choice::Recreate,
+            }));
+        }
+        _ => {}
+    }
+    Ok(Sighting::AsRecorded)
+}

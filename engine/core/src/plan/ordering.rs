@@ -1,0 +1,144 @@
+//! Decides which deletes come before the writes: `create_before_destroy` spreads to dependencies,
+//! and delete-first spreads to dependents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::plan::{Entry, Reason, Work};
+use purlin_model::row::{Dependencies, Generation};
+use purlin_model::{ResourceAddress, Step};
+
+use super::{Planner, Rows};
+use crate::blocks::Blocks;
+use crate::graph::reachable;
+
+pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<ResourceAddress> {
+    let declared = blocks
+        .iter()
+        .filter(|b| b.config.lifecycle.create_before_destroy);
+    let mut seeds: Vec<&ResourceAddress> = declared.map(|block| block.address()).collect();
+    for (address, row) in rows {
+        // While its block is there, that speaks for a row's current generation.
+        let spoken_for = usize::from(blocks.get(&address.resource).is_some());
+        let stored = row.generations().skip(spoken_for);
+        let protected = stored.filter(|g| g.protection.create_before_destroy);
+        seeds.extend(
+            protected
+                .flat_map(Generation::dependencies)
+                .flat_map(Dependencies::all),
+        );
+    }
+    reachable(seeds.into_iter().cloned(), |address| {
+        let block = blocks.get(address).into_iter();
+        Vec::from_iter(block.flat_map(|block| block.dependencies.all().cloned()))
+    })
+}
+
+/// An object cannot go while a doomed dependent still uses it, so that dependent goes first too.
+pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>) -> Vec<Entry> {
+    let mut dependents = BTreeMap::<ResourceAddress, BTreeSet<usize>>::new();
+    for (index, entry) in entries.iter().enumerate().filter(|(_, e)| e.may_end_any()) {
+        let stored = planner
+            .starting_row(entry)
+            .into_iter()
+            .flat_map(|r| r.dependencies());
+        for dependency in stored.cloned().chain(replace_feeders(planner, entry)) {
+            dependents.entry(dependency).or_default().insert(index);
+        }
+    }
+
+    let early = entries.iter().filter(|entry| destroys_early(entry));
+    let mut frontier: Vec<_> = early.map(|entry| entry.address.resource.clone()).collect();
+    let mut visited = BTreeSet::new();
+    while let Some(block) = frontier.pop() {
+        if !visited.insert(block.clone()) {
+            continue;
+        }
+        for &index in dependents.get(&block).into_iter().flatten() {
+            let entry = &mut entries[index];
+            if go_first(planner, entry, &block) && destroys_early(entry) {
+                frontier.push(entry.address.resource.clone());
+            }
+        }
+    }
+
+    let replaced = |entry: &Entry| entry.write().is_some() && entry.may_end_current();
+    let crowded: BTreeSet<&ResourceAddress> = (dependents.iter())
+        .filter(|(_, indexes)| indexes.iter().any(|&index| replaced(&entries[index])))
+        .map(|(block, _)| block)
+        .collect();
+    for entry in &mut entries {
+        let has_replaced_dependent = crowded.contains(&entry.address.resource);
+        if let Some(write) = entry.write_mut() {
+            write.has_replaced_dependent = has_replaced_dependent;
+        }
+    }
+    entries
+}
+
+fn destroys_early(entry: &Entry) -> bool {
+    entry
+        .change
+        .as_ref()
+        .is_some_and(|c| c.delete_first && !c.retain)
+}
+
+/// The resources that feed the unknown inputs which may replace this one.
+fn replace_feeders(planner: &Planner<'_>, entry: &Entry) -> BTreeSet<ResourceAddress> {
+    let change = entry
+        .change
+        .iter()
+        .filter(|_| entry.may_replace().is_some());
+    let arguments = change
+        .flat_map(|change| &change.replace_paths)
+        .filter_map(|path| match path.steps().first()? {
+            Step::Attribute(name) | Step::Key(name) => Some(name),
+            Step::Index(_) => None,
+        });
+    let evaluation = &planner.session.evaluation;
+    let feeders =
+        arguments.flat_map(|name| evaluation.references_of(&entry.address.resource, name));
+    planner.blocks.resources_behind(&Vec::from_iter(feeders))
+}
+
+/// Makes a dependent of `block` delete first, if it deletes anything that uses that block.
+fn go_first(planner: &Planner<'_>, entry: &mut Entry, block: &ResourceAddress) -> bool {
+    let Some(row) = planner
+        .starting_row(entry)
+        .and_then(|row| row.as_resource())
+    else {
+        return false;
+    };
+    let creates_first = match entry.write() {
+        Some(write) => write.create_before_destroy,
+        None => row.current.protection.create_before_destroy,
+    };
+    let uses_block = |g: &Generation| g.dependencies().any(|d| d.all().any(|used| used == block));
+    let old_one_uses_it = row.chain.iter().any(uses_block);
+    let goes = match &entry.work {
+        _ if creates_first => false,
+        // Handing over must wait for the heir's write.
+        Work::Remove { heir: Some(_) } | Work::Forget => false,
+        Work::Remove { .. } | Work::Replace(_) => true,
+        Work::Create(write) | Work::Update(write)
+            if replace_feeders(planner, entry).contains(block) =>
+        {
+            let mut write = write.clone();
+            write.instance_id = planner.session.new_id();
+            write.may_replace = None;
+            entry.work = Work::Replace(write);
+            true
+        }
+        _ => old_one_uses_it,
+    };
+    if !goes || entry.deletes_first() {
+        return false;
+    }
+    if let Work::Replace(write) = &mut entry.work {
+        write.provisional = false;
+    }
+    let change = entry.change.get_or_insert_default();
+    change.delete_first = true;
+    change.adopting = false;
+    change.reason.get_or_insert(Reason::DependencyReplaced);
+    true
+}

@@ -1,0 +1,66 @@
+//! What must be in place before a plan's first call about any resource.
+
+use std::collections::BTreeSet;
+
+use purlin_model::Diagnostics;
+use purlin_model::plan::Goal;
+
+use super::{Planner, Rows};
+use crate::session::{Credentials, Session};
+
+/// Every stored object needs its provider, even one that this plan would leave alone.
+pub(super) async fn require_providers(
+    session: &Session<'_>,
+    rows: &Rows,
+) -> Result<(), Diagnostics> {
+    let mut checked = BTreeSet::new();
+    let mut errors = Diagnostics::new();
+    for (address, row) in rows {
+        for origin in row.generations().map(|generation| &generation.origin) {
+            if checked.insert((&origin.provider.source, &origin.type_name, origin.mode)) {
+                let schema = session.stored_schema(address, origin).await;
+                errors.extend(schema.err().into_iter().flatten());
+            }
+        }
+    }
+    errors.into_result()
+}
+
+/// A provider that is configured from resources cannot be asked yet. It is asked on first use.
+pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Diagnostics> {
+    let Planner {
+        session, selection, ..
+    } = planner;
+    let providers = session.config.providers().iter();
+    let later: BTreeSet<_> = (providers.filter(|p| !p.dependencies.is_empty()))
+        .map(|provider| &provider.address)
+        .collect();
+    let mut credentials = Credentials::default();
+    for block in planner.blocks.iter() {
+        let provider = &block.config.provider;
+        if planner.options.converges()
+            && selection.touches(block.address())
+            && !later.contains(provider)
+            && let Some(target) =
+                (session.declared_target(provider, &block.schema, planner.mode_of(block))).await?
+        {
+            credentials.need(&target, &block.address().instance(None));
+        }
+    }
+    for (address, row) in planner.rows.iter().filter(|(a, _)| selection.covers(a)) {
+        // A declared current generation is reached through its block, which is checked above.
+        let declared =
+            planner.options.converges() && planner.blocks.get(&address.resource).is_some();
+        let retained = row.generations().take(1).any(|g| g.protection.retain);
+        if retained && planner.options.goal != Goal::Repair {
+            continue;
+        }
+        for generation in row.generations().skip(usize::from(declared)) {
+            if !later.contains(&generation.origin.provider.address) {
+                let target = session.stored_target(address, &generation.origin).await?;
+                credentials.need(&target, address);
+            }
+        }
+    }
+    Ok(credentials.demand()?)
+}

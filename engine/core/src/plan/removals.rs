@@ -1,0 +1,63 @@
+//! Plans the rows that are no longer declared, or in a destroy, all of them.
+
+use purlin_model::plan::{Change, Entry, Goal, Reason, Work};
+use purlin_model::row::Row;
+use purlin_model::{Address, Diagnostics};
+
+use super::walk::Walked;
+use super::{Planner, answers, observe, pending_deletions};
+use crate::session::Fallible;
+
+pub(super) async fn entries(
+    planner: &Planner<'_>,
+    walked: &Walked,
+) -> Result<Vec<Entry>, Diagnostics> {
+    let removed = |address: &&Address| match planner.options.goal {
+        Goal::Destroy => planner.selection.covers(address),
+        _ => {
+            !walked.declared.contains(address)
+                && !walked.unexpanded.contains(&address.resource)
+                && planner.selection.covers_orphan(address)
+        }
+    };
+    let addresses: Vec<Address> = planner.rows.keys().filter(removed).cloned().collect();
+    planner
+        .each(&addresses, async |address| remove(planner, address).await)
+        .await
+}
+
+async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
+    let stored = &planner.rows[address];
+    let mut change = Change {
+        reason: planner.options.converges().then_some(Reason::Orphan),
+        before: Some(stored.value()),
+        ..Change::default()
+    };
+    let mut work = Work::Remove { heir: None };
+    let resource = match stored {
+        Row::Task(task) => {
+            return Ok(planner.entry(address, task.origin.clone(), work, None, Some(change)));
+        }
+        Row::Resource(resource) => resource,
+    };
+    change.pending_deletions = pending_deletions(resource);
+    // A `retain` that is written but not yet applied counts too.
+    let block = planner.session.config.resource(&address.resource);
+    change.retain = resource.current.protection.retain || block.is_some_and(|b| b.lifecycle.retain);
+    let mut revised = None;
+    if change.retain {
+        work = Work::Forget;
+        change.reason = Some(Reason::Retained);
+    } else {
+        let mut row = observe::upgrade(planner.session, address, resource).await?;
+        answers::apply(planner, address, &mut row, false).await?;
+        revised = Some(row.into());
+    }
+    Ok(planner.entry(
+        address,
+        resource.current.origin.clone(),
+        work,
+        revised,
+        Some(change),
+    ))
+}

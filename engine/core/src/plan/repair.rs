@@ -1,0 +1,80 @@
+//! Plans bringing objects back to their rows, without consulting the configuration's resources.
+
+use purlin_model::plan::{Change, Entry, Reason, Rewrite, Work, Write};
+use purlin_model::row::{ResourceRow, RowStatus};
+use purlin_model::{Address, Diagnostics};
+
+use super::Planner;
+use super::decide::seen_value;
+use super::observe::{self, Sighting};
+use crate::session::Fallible;
+
+pub(super) async fn entries(planner: &Planner<'_>) -> Result<Vec<Entry>, Diagnostics> {
+    let resources = planner
+        .rows
+        .iter()
+        .filter(|(_, row)| row.as_resource().is_some());
+    let selected = resources.filter(|(address, _)| planner.selection.covers(address));
+    let addresses: Vec<Address> = selected.map(|(address, _)| address.clone()).collect();
+    let examine_one = async |address: &Address| match planner.resource_row(address) {
+        Some(row) => examine(planner, address, row).await,
+        None => Ok(None),
+    };
+    let entries = planner.each(&addresses, examine_one).await?;
+    Ok(entries.into_iter().flatten().collect())
+}
+
+async fn examine(
+    planner: &Planner<'_>,
+    address: &Address,
+    stored: &ResourceRow,
+) -> Fallible<Option<Entry>> {
+    let session = planner.session;
+    if !matches!(stored.status(), RowStatus::Created | RowStatus::Updated) {
+        session.note(
+            address,
+            "skipped: it has unfinished work, which `purlin apply` completes",
+        );
+        return Ok(None);
+    }
+    let recorded = observe::upgrade(session, address, stored).await?;
+    let mut row = recorded.clone();
+    let endpoint = session.stored_endpoint(address, &row.current).await?;
+    if !endpoint.traits().read {
+        session.note(address, "skipped: its type cannot be read");
+        return Ok(None);
+    }
+    let sighting = observe::refresh(&endpoint, &mut row.current).await?;
+    let write = Box::new(Write {
+        probed: true,
+        ..Write::new(
+            row.current.instance_id,
+            row.current.declared.inputs.clone().into(),
+        )
+    });
+    let (work, reason, before) = match sighting {
+        Sighting::Gone { .. } => (Work::Create(write), Reason::Gone, None),
+        Sighting::Drifted { inputs } => {
+            let actual = seen_value(&row, inputs.as_ref());
+            (Work::Update(write), Reason::Drifted, Some(actual))
+        }
+        _ => {
+            let (origin, work) = (endpoint.target.origin.clone(), Work::Keep(Rewrite::No));
+            return Ok(Some(planner.entry(address, origin, work, None, None)));
+        }
+    };
+    let change = Change {
+        reason: Some(reason),
+        before,
+        after: Some(recorded.current.value()),
+        ..Change::default()
+    };
+    let origin = endpoint.target.origin.clone();
+    Ok(Some(planner.entry(
+        address,
+        origin,
+        work,
+        Some(row.into()),
+        Some(change),
+    )))
+}

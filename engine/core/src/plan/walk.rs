@@ -1,0 +1,262 @@
+//! Visits the declared blocks in dependency order, planning each instance and telling the
+//! evaluator what its dependents may know of it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use purlin_lang::Expansion;
+use purlin_model::plan::{Action, Change, Entry, Reason, Work};
+use purlin_model::row::{Origin, ProviderRecord};
+use purlin_model::{
+    Address, BlockKind, Diagnostic, Diagnostics, KnownValue, Path, ResourceAddress, Value,
+};
+
+use super::decide::Resource;
+use super::{Planner, cycle, invocation};
+use crate::blocks::{Block, Group};
+use crate::graph::{Graph, Signal};
+use crate::session::Target;
+
+#[derive(Default)]
+pub(super) struct Walked {
+    pub entries: Vec<Entry>,
+    /// Every instance, selected or not, of the blocks that could be expanded.
+    pub declared: BTreeSet<Address>,
+    /// Blocks whose instances are not known. Their rows are never orphans.
+    pub unexpanded: BTreeSet<ResourceAddress>,
+    /// The selected blocks that wait for a later plan.
+    pub deferred: BTreeSet<ResourceAddress>,
+}
+
+/// One instance's entry, and its value as dependents may know it.
+pub(super) struct Decision {
+    pub entry: Entry,
+    pub value: Value,
+}
+
+/// The selected instances of one block.
+pub(super) struct Batch<'b> {
+    pub block: &'b Block<'b>,
+    pub target: Target,
+    pub addresses: Vec<Address>,
+}
+
+/// The worst that is true of the blocks that a group depends on.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Upstream {
+    #[default]
+    Unchanged,
+    Changing,
+    Deferred,
+    Failed,
+}
+
+impl Signal for Upstream {
+    fn merge(&mut self, other: &Self) {
+        *self = (*self).max(*other);
+    }
+}
+
+struct Walk<'w> {
+    planner: &'w Planner<'w>,
+    walked: RefCell<Walked>,
+}
+
+pub(super) async fn declared<'w>(planner: &'w Planner<'w>) -> Result<Walked, Diagnostics> {
+    let blocks = planner.blocks;
+    // Destroy and repair need no values, apart from those that configure providers.
+    let needed =
+        (!planner.options.converges()).then(|| blocks.feeding_providers(planner.session.config));
+    let mut graph = Graph::new();
+    for group in &blocks.groups {
+        let node = graph.add(group);
+        for &need in &group.needs {
+            graph.order(need, node);
+        }
+    }
+    let walk = Walk {
+        planner,
+        walked: RefCell::default(),
+    };
+    let errors = RefCell::new(Diagnostics::new());
+    let visit = async |group: &&Group<'w>, upstream| {
+        let wanted = needed.as_ref().is_none_or(|n| n.contains(group.members[0]));
+        if upstream == Upstream::Failed || !wanted {
+            return upstream;
+        }
+        Box::pin(walk.visit(group, upstream))
+            .await
+            .unwrap_or_else(|found| {
+                errors.borrow_mut().extend(found);
+                Upstream::Failed
+            })
+    };
+    graph.run(planner.session.width(), visit).await;
+    errors.take().into_result().map(|()| walk.walked.take())
+}
+
+impl<'w> Walk<'w> {
+    async fn visit(&self, group: &Group<'w>, upstream: Upstream) -> Result<Upstream, Diagnostics> {
+        let members = self.planner.blocks.members(group);
+        if upstream == Upstream::Deferred {
+            return self.defer(&members, Reason::WaitsOnDeferred);
+        }
+        let mut batches = Vec::new();
+        for &block in &members {
+            let Some(addresses) = self.expand(block)? else {
+                return self.unknown(&members, block, upstream, Reason::UnknownInstances);
+            };
+            if addresses.is_empty() {
+                continue;
+            }
+            let (provider, mode) = (&block.config.provider, self.planner.mode_of(block));
+            let target = self
+                .planner
+                .session
+                .declared_target(provider, &block.schema, mode);
+            let Some(target) = target.await? else {
+                return self.unknown(&members, block, upstream, Reason::UnknownProvider);
+            };
+            batches.push(Batch {
+                block,
+                target,
+                addresses,
+            });
+        }
+        let decisions = match (group.is_cycle, batches.as_slice()) {
+            (false, [batch]) => self.plan_batch(batch, upstream).await?,
+            _ => cycle::plan(self.planner, &batches).await?,
+        };
+        let mut outcome = upstream;
+        for Decision { entry, value } in decisions {
+            self.planner
+                .session
+                .evaluation
+                .publish(&entry.address, value);
+            if !matches!(entry.work, Work::Keep(_)) && entry.action() != Action::Noop {
+                outcome = Upstream::Changing;
+            }
+            self.walked.borrow_mut().entries.push(entry);
+        }
+        Ok(outcome)
+    }
+
+    async fn plan_batch(
+        &self,
+        batch: &Batch<'_>,
+        upstream: Upstream,
+    ) -> Result<Vec<Decision>, Diagnostics> {
+        let planner = self.planner;
+        let plan_one = async |address: &Address| match address.resource.kind {
+            BlockKind::Resource => {
+                let resource = Resource::observe(planner, batch, address).await?;
+                resource.decide(&resource.wanted()?, true).await
+            }
+            BlockKind::Task => invocation::task(planner, batch, address),
+            BlockKind::Data => {
+                invocation::data(planner, batch, address, upstream == Upstream::Unchanged).await
+            }
+        };
+        planner.each(&batch.addresses, plan_one).await
+    }
+
+    /// The block's selected instances. The others keep their stored values.
+    fn expand(&self, block: &Block<'_>) -> Result<Option<Vec<Address>>, Diagnostics> {
+        let evaluation = &self.planner.session.evaluation;
+        let Expansion::Known(mut instances) = evaluation.expand(block.address())? else {
+            return Ok(None);
+        };
+        let mut walked = self.walked.borrow_mut();
+        walked.declared.extend(instances.iter().cloned());
+        if walked.declared.len() > purlin_lang::MAX_INSTANCES {
+            let summary = format!(
+                "a stage holds at most {} instances",
+                purlin_lang::MAX_INSTANCES
+            );
+            let error = Diagnostic::error("limit_exceeded", summary).with_help("Split the stack.");
+            return Err(self.located(block, error).into());
+        }
+        instances.retain(|address| {
+            let selected = match self.planner.options.converges() {
+                true => self.planner.selection.covers(address),
+                false => address.resource.kind == BlockKind::Data,
+            };
+            if !selected && let Some(row) = self.planner.rows.get(address) {
+                evaluation.publish(address, row.value());
+            }
+            selected
+        });
+        Ok(Some(instances))
+    }
+
+    fn is_selected(&self, block: &Block<'_>) -> bool {
+        self.planner.options.converges() && self.planner.selection.touches(block.address())
+    }
+
+    /// Deferring helps only if this apply will make something known.
+    fn unknown(
+        &self,
+        members: &[&Block<'_>],
+        block: &Block<'_>,
+        upstream: Upstream,
+        reason: Reason,
+    ) -> Result<Upstream, Diagnostics> {
+        if upstream == Upstream::Changing || !self.is_selected(block) {
+            return self.defer(members, reason);
+        }
+        let summary = format!(
+            "{} cannot be planned: {}",
+            block.address(),
+            reason.describe().1
+        );
+        let error = Diagnostic::error("unknown_value", summary)
+            .with_help("No apply will make it known. It must not depend on its own cycle.");
+        Err(self.located(block, error).into())
+    }
+
+    fn defer(&self, members: &[&Block<'_>], reason: Reason) -> Result<Upstream, Diagnostics> {
+        let mut walked = self.walked.borrow_mut();
+        for &block in members {
+            walked.unexpanded.insert(block.address().clone());
+            if !self.is_selected(block) {
+                continue;
+            }
+            walked.deferred.insert(block.address().clone());
+            let change = Change {
+                reason: Some(reason),
+                ..Change::default()
+            };
+            let (address, origin) = (block.address().instance(None), self.unconfigured(block));
+            let entry = self
+                .planner
+                .entry(&address, origin, Work::Defer, None, Some(change));
+            walked.entries.push(entry);
+        }
+        Ok(Upstream::Deferred)
+    }
+
+    /// Names a block's type and provider without starting to use them.
+    fn unconfigured(&self, block: &Block<'_>) -> Origin {
+        let address = &block.config.provider;
+        let provider = ProviderRecord {
+            source: self.planner.session.config.provider_source(&address.name),
+            version: String::new(),
+            address: address.clone(),
+            config: KnownValue::omitting_unknowns(&Value::empty_object()),
+        };
+        Origin {
+            provider: provider.into(),
+            type_name: block.schema.name.as_str().into(),
+            schema_version: block.schema.version,
+            mode: self.planner.mode_of(block),
+        }
+    }
+
+    fn located(&self, block: &Block<'_>, error: Diagnostic) -> Diagnostic {
+        error.at(self
+            .planner
+            .session
+            .config
+            .locate(block.address(), &Path::root()))
+    }
+}

@@ -1,0 +1,76 @@
+//! Looks for an object of which a row holds no attributes.
+
+use std::collections::BTreeMap;
+
+use purlin_model::provider::{Finding, Query};
+use purlin_model::row::{Generation, Identity, ResourceRow, Row};
+use purlin_model::{Address, Diagnostic, Value};
+
+use crate::session::{Endpoint, Fallible};
+
+/// Asks whether an object with these inputs, or this instance id, exists.
+pub(crate) async fn probe(endpoint: &Endpoint<'_>, inputs: &Value) -> Fallible<Finding> {
+    let query = Query {
+        inputs,
+        object: None,
+        locator: None,
+    };
+    endpoint.read(query).await
+}
+
+/// Probes for an unfinished generation, unless the search could find the wrong object.
+pub(crate) async fn locate(
+    endpoint: &Endpoint<'_>,
+    row: &ResourceRow,
+    generation: &Generation,
+) -> Fallible<Finding> {
+    let creation = generation.creation();
+    if row.no_probe || creation.is_some_and(|c| c.is_incomplete()) {
+        return Ok(Finding::CannotTell);
+    }
+    let inputs = &generation.declared.inputs;
+    let finding = probe(endpoint, inputs).await?;
+    if matches!(finding, Finding::Found { owned: false, .. }) {
+        for former in creation.iter().flat_map(|c| &c.former_addresses) {
+            let as_former = probe(&endpoint.under(former), inputs).await?;
+            if matches!(as_former, Finding::Found { owned: true, .. }) {
+                return Ok(as_former);
+            }
+        }
+    }
+    Ok(finding)
+}
+
+pub(crate) fn owned_by_someone_else(endpoint: &Endpoint<'_>) -> Diagnostic {
+    let summary = format!(
+        "the object that {} describes already exists, and is not marked as its own",
+        endpoint.address
+    );
+    endpoint.error(
+        Diagnostic::error("owned_by_someone_else", summary).with_help(
+            "To take it over, use -adopt or lifecycle { adopt = true }. Otherwise describe a \
+         different object.",
+        ),
+    )
+}
+
+pub(crate) fn linked_twice(address: &Address, holder: &Address) -> Diagnostic {
+    let summary = format!("the object that {address} describes belongs to {holder}");
+    Diagnostic::error("object_linked_twice", summary).with_help(format!(
+        "If the resource was renamed, add a moved block. If {holder} is giving the object up, \
+         apply that first with -target."
+    ))
+}
+
+/// The address of every object that a stage has on record, old generations included.
+pub(crate) fn objects_on_record<'r>(
+    rows: impl IntoIterator<Item = (&'r Address, &'r Row)>,
+) -> BTreeMap<Identity, Vec<Address>> {
+    let mut on_record = BTreeMap::<_, Vec<_>>::new();
+    for (address, row) in rows {
+        for identity in row.generations().filter_map(Generation::identity) {
+            on_record.entry(identity).or_default().push(address.clone());
+        }
+    }
+    on_record
+}

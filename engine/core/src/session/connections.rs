@@ -1,0 +1,261 @@
+//! Configures providers, once for each configuration that a run needs.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use purlin_model::provider::{Instance, Provider};
+use purlin_model::row::{Generation, Origin, ProviderRecord};
+use purlin_model::schema::TypeSchema;
+use purlin_model::{
+    Address, BlockKind, Diagnostic, Diagnostics, InstanceId, KnownValue, Mode, Path,
+    ProviderAddress, ProviderSource, Value,
+};
+
+use super::{Endpoint, Session, Shared, name_some};
+
+pub(super) struct Connection {
+    record: Arc<ProviderRecord>,
+    pub instance: Arc<dyn Instance>,
+    missing_credentials: Option<String>,
+}
+
+type Connecting = Shared<Rc<Connection>>;
+
+#[derive(Default)]
+pub(super) struct Connections {
+    declared: RefCell<BTreeMap<ProviderAddress, Connecting>>,
+    remembered: RefCell<Vec<(Arc<ProviderRecord>, Connecting)>>,
+}
+
+/// One type of one configured provider, in one mode.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub origin: Arc<Origin>,
+    pub schema: Arc<TypeSchema>,
+    pub(super) connection: Rc<Connection>,
+}
+
+impl Target {
+    fn new(connection: Rc<Connection>, schema: Arc<TypeSchema>, mode: Option<Mode>) -> Self {
+        let origin = Origin {
+            provider: connection.record.clone(),
+            type_name: schema.name.as_str().into(),
+            schema_version: schema.version,
+            mode,
+        };
+        Self {
+            origin: Arc::new(origin),
+            schema,
+            connection,
+        }
+    }
+}
+
+/// Gathers the resources whose providers lack credentials, to name them all at once.
+#[derive(Default)]
+pub(crate) struct Credentials {
+    addresses: BTreeSet<Address>,
+    advice: BTreeSet<String>,
+}
+
+impl Credentials {
+    pub fn need(&mut self, target: &Target, address: &Address) {
+        if let Some(advice) = &target.connection.missing_credentials
+            && target.origin.effective_mode() == Mode::Live
+        {
+            self.addresses.insert(address.clone());
+            let provider = &target.origin.provider.address;
+            self.advice.insert(format!("{provider}: {advice}"));
+        }
+    }
+
+    pub fn demand(self) -> Result<(), Diagnostic> {
+        if self.addresses.is_empty() {
+            return Ok(());
+        }
+        let summary = format!("credentials are needed for {}", name_some(self.addresses));
+        Err(Diagnostic::error("credentials_required", summary)
+            .with_help(Vec::from_iter(self.advice).join("\n")))
+    }
+}
+
+impl Session<'_> {
+    /// Reaches a type through a `provider` block. `None` while the block holds unknowns.
+    pub async fn declared_target(
+        &self,
+        provider: &ProviderAddress,
+        schema: &Arc<TypeSchema>,
+        mode: Option<Mode>,
+    ) -> Result<Option<Target>, Diagnostics> {
+        let connection = self.connect_declared(provider).await?;
+        Ok(connection.map(|connection| Target::new(connection, schema.clone(), mode)))
+    }
+
+    /// Reaches a stored object: through its `provider` block if that is still there and known, and
+    /// otherwise through the configuration that the row remembers.
+    pub async fn stored_target(
+        &self,
+        address: &Address,
+        origin: &Origin,
+    ) -> Result<Target, Diagnostics> {
+        let schema = self.stored_schema(address, origin).await?;
+        let record = &origin.provider;
+        let still_declared = self.config.provider_source(&record.address.name) == record.source
+            && (self.config.providers().iter()).any(|block| block.address == record.address);
+        let declared = match still_declared {
+            true => self.connect_declared(&record.address).await?,
+            false => None,
+        };
+        let connection = match declared {
+            Some(connection) => connection,
+            None => self.connect_remembered(record).await?,
+        };
+        Ok(Target::new(connection, schema, origin.mode))
+    }
+
+    /// The present schema of a stored object's type.
+    pub async fn stored_schema(
+        &self,
+        address: &Address,
+        origin: &Origin,
+    ) -> Result<Arc<TypeSchema>, Diagnostics> {
+        let source = &origin.provider.source;
+        let missing = |cause: String| {
+            let summary = format!(
+                "{address} needs the type {} of provider {source}",
+                origin.type_name
+            );
+            Diagnostic::error("missing_provider", summary)
+                .with_detail(cause)
+                .with_help(
+                    "Restore the provider. If the type was renamed, the provider must declare \
+                     the old name as an alias.",
+                )
+                .about(address)
+        };
+        let provider = self.provider(source).await.map_err(|causes| {
+            match causes.iter().find(|cause| cause.code == "missing_provider") {
+                Some(cause) => missing(format!("{}\n{}", cause.summary, cause.detail)).into(),
+                None => causes,
+            }
+        })?;
+        let kind = address.resource.kind;
+        match provider.schema(kind, &origin.type_name).await? {
+            None => Err(missing("The provider has no such type.".into()).into()),
+            Some(schema) if origin.mode == Some(Mode::Local) && !schema.traits.has_local_mode => {
+                Err(missing("The type no longer has a local variant.".into()).into())
+            }
+            Some(schema) => Ok(schema),
+        }
+    }
+
+    pub fn endpoint<'e>(
+        &'e self,
+        target: Target,
+        address: &'e Address,
+        instance_id: Option<InstanceId>,
+    ) -> Result<Endpoint<'e>, Diagnostic> {
+        let mut credentials = Credentials::default();
+        credentials.need(&target, address);
+        credentials.demand()?;
+        Ok(Endpoint::new(self, target, address, instance_id))
+    }
+
+    pub async fn stored_endpoint<'e>(
+        &'e self,
+        address: &'e Address,
+        generation: &Generation,
+    ) -> Result<Endpoint<'e>, Diagnostics> {
+        debug_assert_eq!(address.resource.kind, BlockKind::Resource);
+        let target = self.stored_target(address, &generation.origin).await?;
+        Ok(self.endpoint(target, address, Some(generation.instance_id))?)
+    }
+
+    /// Tells every configured provider that the run is over.
+    pub async fn disconnect(&self) {
+        let declared = self.connections.declared.take().into_values();
+        let remembered = self.connections.remembered.take().into_iter();
+        for cell in declared.chain(remembered.map(|(_, cell)| cell)) {
+            if let Some(Ok(connection)) = cell.get() {
+                connection.instance.stop().await;
+            }
+        }
+    }
+
+    async fn connect_declared(
+        &self,
+        address: &ProviderAddress,
+    ) -> Result<Option<Rc<Connection>>, Diagnostics> {
+        let declared = &self.connections.declared;
+        let cell = Rc::clone(declared.borrow_mut().entry(address.clone()).or_default());
+        if let Some(connection) = cell.get() {
+            return connection.clone().map(Some);
+        }
+        let source = self.config.provider_source(&address.name);
+        let provider = self.provider(&source).await?;
+        let schema = &provider.description().config;
+        let config = self.evaluation.provider_config(address, schema)?;
+        if !config.is_wholly_known() {
+            return Ok(None);
+        }
+        let connect = || self.connect(&*provider, &source, address, &config);
+        cell.get_or_init(connect).await.clone().map(Some)
+    }
+
+    async fn connect_remembered(
+        &self,
+        record: &Arc<ProviderRecord>,
+    ) -> Result<Rc<Connection>, Diagnostics> {
+        let cell = {
+            let mut remembered = self.connections.remembered.borrow_mut();
+            match remembered.iter().find(|(known, _)| known == record) {
+                Some((_, cell)) => Rc::clone(cell),
+                None => Rc::clone(&remembered.push_mut((record.clone(), Shared::default())).1),
+            }
+        };
+        let connect = async || {
+            let provider = self.provider(&record.source).await?;
+            let config = super::conform::refit(&provider.description().config, &record.config);
+            self.connect(&*provider, &record.source, &record.address, &config)
+                .await
+        };
+        cell.get_or_init(connect).await.clone()
+    }
+
+    async fn connect(
+        &self,
+        provider: &dyn Provider,
+        source: &ProviderSource,
+        address: &ProviderAddress,
+        config: &Value,
+    ) -> Result<Rc<Connection>, Diagnostics> {
+        let reply = provider.configure(config).await;
+        let diagnostics = self.blame_provider(address, reply.diagnostics);
+        let Some(configured) = reply.value.filter(|_| !diagnostics.has_errors()) else {
+            return Err(diagnostics);
+        };
+        self.report(diagnostics);
+        let description = provider.description();
+        let storable = description.config.without_write_only(config);
+        Ok(Rc::new(Connection {
+            record: Arc::new(ProviderRecord {
+                source: source.clone(),
+                version: description.version.clone(),
+                address: address.clone(),
+                config: KnownValue::omitting_unknowns(&storable),
+            }),
+            instance: configured.instance,
+            missing_credentials: configured.missing_credentials,
+        }))
+    }
+
+    pub fn blame_provider(&self, address: &ProviderAddress, found: Diagnostics) -> Diagnostics {
+        let locate = |diagnostic: Diagnostic| {
+            let path = diagnostic.path.clone().unwrap_or_else(Path::root);
+            diagnostic.at(self.config.locate_provider(address, &path))
+        };
+        found.into_iter().map(locate).collect()
+    }
+}

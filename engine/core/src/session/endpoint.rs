@@ -1,0 +1,365 @@
+//! Every call to a provider passes through here, for its slot, time limit, span and checks.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use purlin_model::event::Event;
+use purlin_model::provider::{
+    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Instance, Query, Reconcile,
+    Reply, Stored, Subject,
+};
+use purlin_model::row::{Attempt, Generation, Object, Origin};
+use purlin_model::schema::Traits;
+use purlin_model::{Address, Diagnostic, Diagnostics, InstanceId, KnownValue, Value};
+use tracing::Instrument;
+
+use super::{Fallible, Session, Slot, Target, conform};
+
+const LOOK_TIMEOUT: Duration = Duration::from_secs(2 * 60);
+const CHANGE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// How long an aborted call has to reply with what it has made.
+const ABORT_GRACE: Duration = Duration::from_secs(5);
+
+/// A provider, as seen by one generation of one resource.
+pub(crate) struct Endpoint<'a> {
+    session: &'a Session<'a>,
+    pub target: Target,
+    pub address: &'a Address,
+    instance_id: Option<InstanceId>,
+}
+
+/// How `precreate` or `reconcile` ended.
+pub(crate) enum Changed {
+    Done(Object),
+    Failed {
+        errors: Diagnostics,
+        partial: Option<Object>,
+        answered: bool,
+    },
+}
+
+impl<'a> Endpoint<'a> {
+    pub(super) fn new(
+        session: &'a Session<'a>,
+        target: Target,
+        address: &'a Address,
+        instance_id: Option<InstanceId>,
+    ) -> Self {
+        Self {
+            session,
+            target,
+            address,
+            instance_id,
+        }
+    }
+
+    /// The same generation, under another address.
+    pub fn under<'e>(&'e self, address: &'e Address) -> Endpoint<'e> {
+        Endpoint::new(self.session, self.target.clone(), address, self.instance_id)
+    }
+
+    pub fn traits(&self) -> &Traits {
+        &self.target.schema.traits
+    }
+
+    pub async fn read(&self, query: Query<'_>) -> Fallible<Finding> {
+        if !self.traits().read {
+            return Ok(Finding::CannotTell);
+        }
+        let call = self.instance().read(self.subject(), query);
+        let reply = self.look("read", call).await?;
+        let schema = &self.target.schema;
+        self.checked(reply, |mut finding, errors| {
+            if let Finding::Found {
+                object,
+                observed_inputs,
+                ..
+            } = &mut finding
+            {
+                *object = conform::object(schema, object.clone(), errors);
+                *observed_inputs = observed_inputs.as_ref().map(|seen| {
+                    let seen = conform::known(schema, seen, errors);
+                    let whole = purlin_model::row::overlay(query.inputs, &seen);
+                    schema.schema.without_write_only(&whole)
+                });
+            }
+            finding
+        })
+    }
+
+    pub async fn diff(&self, comparison: Comparison<'_>) -> Fallible<Diff> {
+        let call = self.instance().diff(self.subject(), comparison);
+        let reply = self.look("diff", call).await?;
+        self.checked(reply, |mut diff, errors| {
+            if let Some(planned) = &mut diff.planned {
+                let schema = &self.target.schema;
+                planned.attributes = conform::attributes(schema, &planned.attributes, errors);
+            }
+            diff
+        })
+    }
+
+    /// Brings what a generation stored under an older schema, or another type, to this type.
+    pub async fn convert(
+        &self,
+        from: &Origin,
+        inputs: &Value,
+        object: Option<&Object>,
+        same_type: bool,
+    ) -> Fallible<(KnownValue, Option<Object>)> {
+        let stored = Stored {
+            schema_version: from.schema_version,
+            inputs,
+            object,
+        };
+        let (instance, subject) = (self.instance(), self.subject());
+        let former = (&from.provider.source, &*from.type_name);
+        let reply = match same_type {
+            true => {
+                self.look("upgrade", instance.upgrade(subject, stored))
+                    .await?
+            }
+            false => {
+                let call = instance.move_from(subject, former, stored);
+                self.look("move", call).await?
+            }
+        };
+        let schema = &self.target.schema;
+        self.checked(reply, |converted: Converted, errors| {
+            let new_inputs = converted.inputs.as_ref().unwrap_or(inputs);
+            let new_inputs = conform::refit(&schema.schema, &new_inputs.with_marks_from(inputs));
+            let object = converted.object.or_else(|| object.cloned());
+            (
+                conform::known(schema, &new_inputs, errors),
+                object.map(|object| conform::object(schema, object, errors)),
+            )
+        })
+    }
+
+    pub async fn precreate(
+        &self,
+        slot: Slot<'_>,
+        attempt: Attempt,
+        desired: Desired<'_>,
+    ) -> Changed {
+        let notes = self.notes();
+        let call = self
+            .instance()
+            .precreate(self.call(Some(attempt), &notes), desired);
+        self.changed(self.send(slot, "precreate", CHANGE_TIMEOUT, call).await)
+    }
+
+    pub async fn reconcile(
+        &self,
+        slot: Slot<'_>,
+        attempt: Attempt,
+        request: Reconcile<'_>,
+        is_create: bool,
+    ) -> Changed {
+        let notes = self.notes();
+        let call = self
+            .instance()
+            .reconcile(self.call(Some(attempt), &notes), request);
+        let operation = if is_create { "create" } else { "update" };
+        self.changed(self.send(slot, operation, CHANGE_TIMEOUT, call).await)
+    }
+
+    pub async fn delete(
+        &self,
+        slot: Slot<'_>,
+        attempt: Attempt,
+        generation: &Generation,
+        object: &Object,
+    ) -> Fallible<Deletion> {
+        let notes = self.notes();
+        let inputs = &generation.declared.inputs;
+        let call = self
+            .instance()
+            .delete(self.call(Some(attempt), &notes), inputs, object);
+        let reply = self.send(slot, "delete", CHANGE_TIMEOUT, call).await;
+        self.checked(reply, |deletion, _| deletion)
+    }
+
+    /// Runs a task, or without an attempt reads a data source.
+    pub async fn invoke(
+        &self,
+        slot: Slot<'_>,
+        attempt: Option<Attempt>,
+        inputs: &Value,
+    ) -> Fallible<KnownValue> {
+        let notes = self.notes();
+        let call = self.instance().invoke(self.call(attempt, &notes), inputs);
+        let default = attempt.map_or(LOOK_TIMEOUT, |_| CHANGE_TIMEOUT);
+        let reply = self.send(slot, "invoke", default, call).await;
+        let schema = &self.target.schema;
+        self.checked(reply, |output, errors| {
+            conform::known(schema, &output, errors)
+        })
+    }
+
+    /// How long a delete may stay in progress.
+    pub fn patience(&self) -> Duration {
+        self.time_limit(CHANGE_TIMEOUT).unwrap_or(CHANGE_TIMEOUT)
+    }
+
+    pub fn error(&self, diagnostic: Diagnostic) -> Diagnostic {
+        self.session.blame(self.address, diagnostic)
+    }
+
+    fn instance(&self) -> &dyn Instance {
+        &*self.target.connection.instance
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject {
+            stage: self.session.stage,
+            address: self.address,
+            type_name: &self.target.origin.type_name,
+            instance_id: self.instance_id,
+            mode: self.target.origin.mode,
+        }
+    }
+
+    fn call<'c>(
+        &'c self,
+        attempt: Option<Attempt>,
+        notes: &'c (dyn Fn(String) + Send + Sync),
+    ) -> Call<'c> {
+        Call {
+            subject: self.subject(),
+            attempt: attempt.map(|attempt| (self.session.context.run_id, attempt)),
+            notes,
+        }
+    }
+
+    fn notes(&self) -> impl Fn(String) + Send + Sync {
+        let (events, address) = (&self.session.context.events, self.address);
+        move |text| {
+            let address = address.clone();
+            events.emit(Event::Note { address, text });
+        }
+    }
+
+    fn time_limit(&self, default: Duration) -> Option<Duration> {
+        let block = self.session.config.resource(&self.address.resource);
+        (block.and_then(|block| block.lifecycle.timeout))
+            .or(self.session.context.limits.call_timeout)
+            .or((!self.traits().own_timeouts).then_some(default))
+    }
+
+    async fn look<T>(
+        &self,
+        operation: &'static str,
+        call: impl Future<Output = Reply<T>>,
+    ) -> Fallible<Reply<T>> {
+        let slot = self.session.slot().await?;
+        Ok(self.send(slot, operation, LOOK_TIMEOUT, call).await)
+    }
+
+    async fn send<T>(
+        &self,
+        _held_until_the_reply: Slot<'_>,
+        operation: &'static str,
+        default_limit: Duration,
+        call: impl Future<Output = Reply<T>>,
+    ) -> Reply<T> {
+        let context = self.session.context;
+        let span = tracing::info_span!(
+            "provider",
+            otel.name = %format_args!("provider.{operation}"),
+            operation,
+            address = %self.address,
+            r#type = &*self.target.origin.type_name,
+            logical_id = %self.address.logical_id(),
+            instance_id = self.instance_id.map(tracing::field::display),
+        );
+        let started = context.clock.now();
+        let expiry = async {
+            let Some(limit) = self.time_limit(default_limit) else {
+                return std::future::pending().await;
+            };
+            context.clock.sleep(limit).await;
+            self.timed_out(operation, limit)
+        };
+        let abortion = async {
+            context.interrupt.aborted.cancelled().await;
+            self.instance().stop().await;
+            context.clock.sleep(ABORT_GRACE).await;
+            Diagnostic::error("cancelled", format!("the {operation} call was cancelled"))
+        };
+        let reply = tokio::select! {
+            biased;
+            reply = pin!(call.instrument(span)) => reply,
+            cause = expiry => Reply::lost(cause),
+            cause = abortion => Reply::lost(cause),
+        };
+        tracing::debug!(
+            monotonic_counter.provider_calls = 1,
+            histogram.provider_call_ms = context.clock.now().0 - started.0,
+            operation,
+            r#type = &*self.target.origin.type_name,
+        );
+        reply
+    }
+
+    fn timed_out(&self, operation: &str, limit: Duration) -> Diagnostic {
+        let summary = format!(
+            "provider {} did not finish the {operation} call for {} within {limit:?}",
+            self.target.origin.provider.source, self.address
+        );
+        Diagnostic::error("call_timeout", summary)
+            .with_detail(self.instance().recent_output())
+            .with_help(
+                "Run the command again to resume. Allow more time with -call-timeout, or with \
+                 lifecycle { timeout = \"1h\" }.",
+            )
+    }
+
+    /// Reports warnings at once, and returns errors, all pointed at this resource.
+    fn errors_of(&self, diagnostics: Diagnostics) -> Diagnostics {
+        let blamed = diagnostics.into_iter().map(|d| self.error(d));
+        let (errors, warnings): (Vec<_>, Vec<_>) = blamed.partition(Diagnostic::is_error);
+        self.session.report(Diagnostics::from_iter(warnings));
+        errors.into_iter().collect()
+    }
+
+    /// The reply's value, once checked, and its errors. There is always one or the other.
+    fn open<T, U>(
+        &self,
+        reply: Reply<T>,
+        check: impl FnOnce(T, &mut Diagnostics) -> U,
+    ) -> (Option<U>, Diagnostics) {
+        let mut diagnostics = reply.diagnostics;
+        let value = reply.value.map(|value| check(value, &mut diagnostics));
+        if value.is_none() && !diagnostics.has_errors() {
+            let problem = "It holds neither a result nor an error.";
+            diagnostics.push(conform::invalid_reply(&self.target.schema, problem));
+        }
+        (value, self.errors_of(diagnostics))
+    }
+
+    fn checked<T, U>(
+        &self,
+        reply: Reply<T>,
+        check: impl FnOnce(T, &mut Diagnostics) -> U,
+    ) -> Fallible<U> {
+        match self.open(reply, check) {
+            (Some(value), errors) if errors.is_empty() => Ok(value),
+            (_, errors) => Err(errors.into()),
+        }
+    }
+
+    fn changed(&self, reply: Reply<Object>) -> Changed {
+        // A success without an object says nothing about what now exists.
+        let answered = reply.answered && (reply.value.is_some() || reply.diagnostics.has_errors());
+        let schema = &self.target.schema;
+        match self.open(reply, |sent, errors| conform::object(schema, sent, errors)) {
+            (Some(object), errors) if errors.is_empty() => Changed::Done(object),
+            (partial, errors) => Changed::Failed {
+                errors,
+                partial,
+                answered,
+            },
+        }
+    }
+}

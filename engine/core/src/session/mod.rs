@@ -1,0 +1,184 @@
+//! One run's dealings with its configuration and its providers, shared by plan and apply.
+
+mod conform;
+mod connections;
+mod endpoint;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use purlin_lang::{Config, Evaluation, Surroundings};
+use purlin_model::event::Event;
+use purlin_model::provider::Provider;
+use purlin_model::store::StoreError;
+use purlin_model::{Address, Diagnostic, Diagnostics, Path, ProviderSource, StageId, Value};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use uuid::Uuid;
+
+pub(crate) use conform::broken_promise;
+pub(crate) use connections::{Credentials, Target};
+pub(crate) use endpoint::{Changed, Endpoint};
+
+use crate::{Context, Source, builtin};
+
+/// Why a piece of work did not finish.
+#[derive(Clone, Debug)]
+pub(crate) enum Fault {
+    Failed(Diagnostics),
+    /// The run was stopped before the work's next call.
+    Interrupted,
+}
+
+pub(crate) type Fallible<T> = Result<T, Fault>;
+
+/// The right to make one provider call.
+pub(crate) type Slot<'a> = SemaphorePermit<'a>;
+
+/// Computed by whoever asks first, while the others wait.
+type Shared<T> = Rc<OnceCell<Result<T, Diagnostics>>>;
+
+pub(crate) struct Session<'a> {
+    pub context: &'a Context,
+    pub config: &'a Config,
+    pub stage: &'a StageId,
+    pub evaluation: Evaluation<'a>,
+    providers: RefCell<BTreeMap<ProviderSource, Shared<Arc<dyn Provider>>>>,
+    connections: connections::Connections,
+    slots: Semaphore,
+}
+
+impl Source<'_> {
+    pub(crate) fn surroundings(&self, stage: &StageId) -> Surroundings {
+        Surroundings {
+            stage: stage.stage.clone(),
+            working_dir: self.working_dir.to_owned(),
+        }
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        context: &'a Context,
+        source: Source<'a>,
+        stage: &'a StageId,
+        variables: &'a BTreeMap<String, Value>,
+        surroundings: &'a Surroundings,
+    ) -> Self {
+        Self {
+            context,
+            config: source.config,
+            stage,
+            evaluation: Evaluation::new(source.config, source.files, variables, surroundings),
+            providers: RefCell::default(),
+            connections: Default::default(),
+            slots: Semaphore::new(context.limits.parallelism.get()),
+        }
+    }
+
+    pub async fn provider(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let cell = Rc::clone(
+            self.providers
+                .borrow_mut()
+                .entry(source.clone())
+                .or_default(),
+        );
+        let open = async || match builtin::open(source, self.context) {
+            Some(provider) => Ok(provider),
+            None => self.context.providers.open(source).await,
+        };
+        cell.get_or_init(open).await.clone()
+    }
+
+    /// Waits for a turn to call a provider. A stopped run gives no more turns.
+    pub async fn slot(&self) -> Fallible<Slot<'_>> {
+        let stopped = &self.context.interrupt.stopped;
+        match stopped.run_until_cancelled(self.slots.acquire()).await {
+            Some(Ok(slot)) if !stopped.is_cancelled() => Ok(slot),
+            _ => Err(Fault::Interrupted),
+        }
+    }
+
+    /// How many steps to keep in memory at once: enough to fill the slots while others wait for the
+    /// store.
+    pub fn width(&self) -> usize {
+        self.context.limits.parallelism.get().saturating_mul(2) + 256
+    }
+
+    pub fn new_id<T: From<Uuid>>(&self) -> T {
+        self.context.random.uuid().into()
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.context.events.emit(event);
+    }
+
+    pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
+        for diagnostic in diagnostics.into() {
+            self.emit(Event::Diagnostic(diagnostic));
+        }
+    }
+
+    pub fn note(&self, address: &Address, text: impl Into<String>) {
+        self.emit(Event::Note {
+            address: address.clone(),
+            text: text.into(),
+        });
+    }
+
+    /// Points a diagnostic at a resource, and at its source line while it has one.
+    pub fn blame(&self, address: &Address, mut diagnostic: Diagnostic) -> Diagnostic {
+        if diagnostic.source.is_none() {
+            let path = diagnostic.path.clone().unwrap_or_else(Path::root);
+            diagnostic.source = self.config.locate(&address.resource, &path);
+        }
+        diagnostic.about(address)
+    }
+}
+
+pub(crate) fn interrupted() -> Diagnostic {
+    Diagnostic::error("interrupted", "the run was interrupted")
+        .with_help("Run the command again. It takes up whatever is unfinished.")
+}
+
+impl From<Diagnostics> for Fault {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self::Failed(diagnostics)
+    }
+}
+
+impl From<Diagnostic> for Fault {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Failed(diagnostic.into())
+    }
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl From<Fault> for Diagnostics {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Failed(diagnostics) => diagnostics,
+            Fault::Interrupted => interrupted().into(),
+        }
+    }
+}
+
+/// The first few of many names, for a message.
+pub(crate) fn name_some<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 20;
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(SHOWN).map(|n| n.to_string()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
