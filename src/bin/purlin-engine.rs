@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    purlin_server::main(env!("PURLIN_VERSION"))
+}

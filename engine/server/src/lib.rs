@@ -1,1 +1,56 @@
-//! The engine as a gRPC service, and the host of its provider processes.
+//! The engine process: the gRPC service, and the host of provider processes.
+//!
+//! `service` answers calls by running the core, `plugins` gives the core its providers, and `wire`
+//! translates for both. `local` is all that is particular to an engine on the user's own machine.
+//!
+//! This crate must not know any lifecycle rule. It never decides what happens to a resource.
+
+mod caller;
+mod files;
+mod lifetime;
+mod local;
+mod plugins;
+mod service;
+mod supervision;
+mod system;
+mod wire;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+/// Purlin's engine, which plans and applies. The purlin command starts it when it needs one.
+#[derive(Parser)]
+#[command(name = "purlin-engine")]
+enum Command {
+    /// Serve this folder on a private socket, until standard input closes and no client is left
+    ///
+    /// Prints one line: "ready" and the socket's path, or "failed" and a purlin.v1.Failure in hex.
+    /// If another engine already serves the data folder, prints that engine's socket and exits.
+    /// Set PURLIN_LOG_FILE to keep a log.
+    Local {
+        /// Where state is kept. Without it, the engine only validates
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
+    },
+    #[command(hide = true)]
+    Reap { sockets: PathBuf },
+    #[command(hide = true)]
+    Launch { program: PathBuf },
+}
+
+pub fn main(version: &'static str) -> ExitCode {
+    let arguments = Command::command().version(version).get_matches();
+    match Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit()) {
+        Command::Local { data } => local::run(version, data.as_deref()),
+        Command::Reap { sockets } => supervision::reap(&sockets),
+        Command::Launch { program } => supervision::launch(&program),
+    }
+}
+
+/// A panic fails its own run, and must not take later ones with it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,205 @@
+//! The caller's disk, as the language sees it.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use purlin_lang::{Files, MAX_FILE_BYTES};
+use purlin_model::Diagnostic;
+use purlin_model::store::PlanFiles;
+use rustix::fs::OFlags;
+
+use crate::caller::Caller;
+use crate::locked;
+
+const MAX_TOTAL_BYTES: usize = 1 << 30;
+
+/// Reads each file once, and keeps it: a run sees one version of a file, and so does its apply.
+pub struct DiskFiles {
+    folder: PathBuf,
+    home: Option<PathBuf>,
+    kept: Mutex<Kept>,
+}
+
+struct Kept {
+    files: PlanFiles,
+    bytes: usize,
+}
+
+impl DiskFiles {
+    /// `files` stand in for whatever the disk has at their paths.
+    pub fn new(caller: &Caller, files: PlanFiles) -> Self {
+        let bytes = files.values().map(|content| content.len()).sum();
+        Self {
+            folder: caller.folder.clone(),
+            home: caller.home(),
+            kept: Mutex::new(Kept { files, bytes }),
+        }
+    }
+
+    pub fn kept(&self) -> PlanFiles {
+        locked(&self.kept).files.clone()
+    }
+
+    fn locate(&self, path: &str) -> io::Result<PathBuf> {
+        match (path.strip_prefix("~/"), &self.home) {
+            (Some(rest), Some(home)) => Ok(home.join(rest.trim_start_matches('/'))),
+            (Some(_), None) => Err(io::Error::other("HOME is not set")),
+            (None, _) => Ok(self.folder.join(path)),
+        }
+    }
+}
+
+impl Files for DiskFiles {
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        list(&self.locate(folder)?)
+    }
+
+    fn read(&self, path: &str) -> io::Result<Arc<[u8]>> {
+        let mut kept = locked(&self.kept);
+        if let Some(content) = kept.files.get(path) {
+            return Ok(content.clone());
+        }
+        let content = read(&self.locate(path)?)?;
+        if kept.bytes + content.len() > MAX_TOTAL_BYTES {
+            return Err(io::Error::other(
+                "a configuration may read 1 GiB of files in all",
+            ));
+        }
+        kept.bytes += content.len();
+        kept.files.insert(path.to_owned(), content.clone());
+        Ok(content)
+    }
+}
+
+/// Everything but folders. To skip a dangling link, or a name that is not UTF-8, could drop a
+/// file's resources from the configuration and so delete them. Reading those fails instead.
+fn list(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let kind = entry.file_type()?;
+        if !(kind.is_dir() || kind.is_symlink() && entry.path().is_dir()) {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
+    Ok(names)
+}
+
+fn read(path: &Path) -> io::Result<Arc<[u8]>> {
+    let found = fs::metadata(path).map_err(|error| match path.is_symlink() {
+        true => io::Error::new(
+            error.kind(),
+            format!("it is a broken symbolic link: {error}"),
+        ),
+        false => error,
+    })?;
+    if !found.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let limit = MAX_FILE_BYTES as u64;
+    if found.len() > limit {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    // It may have grown, or become a FIFO, since that look.
+    let without_waiting = OFlags::NONBLOCK.bits().cast_signed();
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(without_waiting)
+        .open(path)?;
+    let mut content = Vec::with_capacity(found.len() as usize);
+    if file.take(limit + 1).read_to_end(&mut content)? > MAX_FILE_BYTES {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    Ok(content.into())
+}
+
+/// The language's `no_configuration` error, if that is true of a folder. Reads no file.
+pub fn missing_configuration(folder: &Path) -> Option<Diagnostic> {
+    struct Names(Vec<String>);
+    impl Files for Names {
+        fn list(&self, _: &str) -> io::Result<Vec<String>> {
+            Ok(self.0.clone())
+        }
+
+        fn read(&self, _: &str) -> io::Result<Arc<[u8]>> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+    }
+    let names = match list(folder) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return None,
+        names => names.unwrap_or_default(),
+    };
+    let (_, diagnostics) = purlin_lang::load(&Names(names));
+    diagnostics
+        .into_iter()
+        .find(|d| d.code == "no_configuration")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn disk(folder: &Path) -> DiskFiles {
+        let caller = Caller {
+            folder: folder.into(),
+            environment: [("HOME".into(), folder.join("home").into())].into(),
+        };
+        DiskFiles::new(&caller, PlanFiles::new())
+    }
+
+    #[test]
+    fn only_what_was_read_is_kept_and_it_never_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("home")).unwrap();
+        let key = folder.path().join("home/key");
+        fs::write(&key, "first").unwrap();
+        fs::write(folder.path().join("unread"), "").unwrap();
+        let files = disk(folder.path());
+        assert_eq!(files.list(".").unwrap(), ["unread"]);
+        assert_eq!(*files.read("~/key").unwrap(), *b"first");
+        fs::write(&key, "second").unwrap();
+        assert_eq!(*files.read("~/key").unwrap(), *b"first");
+        assert_eq!(files.kept().into_keys().collect::<Vec<_>>(), ["~/key"]);
+        assert_eq!(*files.read(key.to_str().unwrap()).unwrap(), *b"second");
+    }
+
+    #[test]
+    fn a_fifo_a_dangling_link_and_a_huge_file_are_listed_and_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        let made = std::process::Command::new("mkfifo")
+            .arg(path("fifo.tf"))
+            .status();
+        assert!(made.unwrap().success());
+        symlink("nowhere", path("link.tf")).unwrap();
+        fs::File::create(path("huge.tf"))
+            .unwrap()
+            .set_len(1 << 40)
+            .unwrap();
+        let files = disk(folder.path());
+        assert_eq!(files.list(".").unwrap().len(), 3);
+        let error = |name| files.read(name).unwrap_err();
+        assert!(error("fifo.tf").to_string().contains("not a regular file"));
+        assert!(
+            error("link.tf")
+                .to_string()
+                .contains("broken symbolic link")
+        );
+        assert_eq!(error("huge.tf").kind(), io::ErrorKind::FileTooLarge);
+    }
+
+    #[test]
+    fn a_folder_has_a_configuration_once_it_has_a_file_of_one() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(missing_configuration(&folder.path().join("absent")).is_some());
+        fs::write(folder.path().join("notes.txt"), "").unwrap();
+        assert!(missing_configuration(folder.path()).is_some());
+        fs::write(folder.path().join("main.tf"), "{{{").unwrap();
+        assert!(missing_configuration(folder.path()).is_none());
+    }
+}

@@ -1,0 +1,174 @@
+//! `purlin-engine local`: an engine that the CLI starts on demand, and that leaves by itself.
+
+mod data_folder;
+mod server;
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use prost::Message;
+use purlin_model::Diagnostic;
+use purlin_store::{KeySource, RocksStore};
+use rustix::fs::{Access, access};
+use tracing_subscriber::fmt::format::FmtSpan;
+
+use self::data_folder::{Lock, Turn};
+use self::server::Server;
+use crate::files::missing_configuration;
+use crate::lifetime::Lifetime;
+use crate::plugins::Host;
+use crate::service::{Engine, State};
+use crate::supervision::Reaper;
+use crate::{system, wire};
+
+/// A socket's whole path must fit in about 100 bytes.
+const MAX_SOCKET_PARENT_BYTES: usize = 64;
+const MAX_WORKER_THREADS: usize = 4;
+
+pub fn run(version: &'static str, data: Option<&Path>) -> ExitCode {
+    match start(version, data) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(code = error.code, "could not start");
+            let failure = wire::diagnostic::failure(&error.into());
+            greet("failed", hex::encode(failure.encode_to_vec()).as_bytes());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn greet(word: &str, rest: &[u8]) {
+    // If whoever started the engine has gone, its closed input ends the engine.
+    let _ = io::stdout().write_all(&[word.as_bytes(), b" ", rest, b"\n"].concat());
+}
+
+fn start(version: &'static str, data: Option<&Path>) -> Result<(), Diagnostic> {
+    start_log()?;
+    let Some(data) = data else {
+        let stateless =
+            Diagnostic::error("no_store", "this engine has no state, and only validates")
+                .with_help("Start it with --data.");
+        return serve(version, None, Err(stateless), Vec::new());
+    };
+    if data.symlink_metadata().is_err()
+        && let Some(nothing_here) = missing_configuration(Path::new("."))
+    {
+        return serve(version, None, Err(nothing_here), Vec::new());
+    }
+    match data_folder::take_turn(data)? {
+        Turn::Theirs(socket) => {
+            greet("ready", socket.as_os_str().as_bytes());
+            Ok(())
+        }
+        Turn::Ours(lock) => {
+            let opened = RocksStore::open(&lock.folder, &KeySource::from_environment())?;
+            // Ours is the last reference, so the store closes here, before the lock is given up.
+            let store = Arc::new(opened.store);
+            let state = State::new(store.clone(), lock.folder.clone());
+            serve(version, Some(&lock), Ok(state), opened.notices)
+        }
+    }
+}
+
+fn serve(
+    version: &'static str,
+    lock: Option<&Lock>,
+    state: Result<State, Diagnostic>,
+    notices: Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let program = std::env::current_exe().and_then(std::fs::canonicalize);
+    let program = program.map_err(failed_to("find its own executable"))?;
+    let sockets = socket_parent()?.join(format!("purlin-{}", system::random_suffix()));
+    // The reaper comes first, so that the folder never exists with nobody to remove it.
+    let reaper = Reaper::start(&program, &sockets, lock.map(|lock| &lock.file));
+    let reaper = Arc::new(reaper.map_err(failed_to("start its reaper"))?);
+    let made = DirBuilder::new().mode(0o700).create(&sockets);
+    made.map_err(failed_to(&format!("make the folder {}", sockets.display())))?;
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(cores.min(MAX_WORKER_THREADS))
+        .thread_stack_size(purlin_proto::STACK_BYTES)
+        .enable_all()
+        .build()
+        .map_err(failed_to("start its threads"))?;
+
+    let socket = sockets.join("engine");
+    let host = Host::new(program, sockets, reaper.clone());
+    let (lifetime, hold) = Lifetime::begin();
+    let engine = Engine::new(version, state, host.clone(), lifetime.clone(), notices);
+    let served = runtime.block_on(async {
+        let server = Server::bind(&socket).map_err(failed_to("listen on its socket"))?;
+        lock.map_or(Ok(()), |lock| lock.announce(&socket))?;
+        greet("ready", socket.as_os_str().as_bytes());
+        server.serve(engine, lifetime, hold).await;
+        host.shut_down().await;
+        Ok(())
+    });
+    reaper.finish();
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    served
+}
+
+fn socket_parent() -> Result<PathBuf, Diagnostic> {
+    let chosen = ["TMPDIR", "XDG_RUNTIME_DIR"]
+        .into_iter()
+        .filter_map(std::env::var_os);
+    let usable = |folder: &PathBuf| {
+        // Providers in other languages may not cope with a path that is not text.
+        let plain = |text: &str| text.len() <= MAX_SOCKET_PARENT_BYTES && !text.contains('\n');
+        folder.is_absolute()
+            && folder.to_str().is_some_and(plain)
+            && folder.is_dir()
+            && access(folder, Access::WRITE_OK | Access::EXEC_OK).is_ok()
+    };
+    let mut folders = chosen
+        .map(PathBuf::from)
+        .chain(["/tmp".into(), "/var/tmp".into()]);
+    folders.find(usable).ok_or_else(|| {
+        Diagnostic::error("engine_failed", "there is no folder for the engine's sockets").with_help(
+            format!("Set TMPDIR to a writable folder with a path of at most {MAX_SOCKET_PARENT_BYTES} bytes."),
+        )
+    })
+}
+
+fn start_log() -> Result<(), Diagnostic> {
+    let Some(path) = std::env::var_os("PURLIN_LOG_FILE").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let file = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(&path);
+    let file = file.map_err(|error| {
+        Diagnostic::error(
+            "log_file_unusable",
+            format!("cannot write to {}: {error}", path.display()),
+        )
+        .with_help("Correct or unset PURLIN_LOG_FILE.")
+    })?;
+    // Below this level, libraries log what they send and receive.
+    tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::INFO)
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(Mutex::new(file))
+        .init();
+    Ok(())
+}
+
+fn failed_to(action: &str) -> impl Fn(io::Error) -> Diagnostic {
+    move |error| {
+        Diagnostic::error(
+            "engine_failed",
+            format!("the engine cannot {action}: {error}"),
+        )
+        .with_help("Check this machine's free space and its limits on processes and files.")
+    }
+}

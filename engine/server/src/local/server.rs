@@ -1,0 +1,105 @@
+//! Serves the engine on a Unix socket, until nothing holds it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use purlin_proto::v1::engine_server::EngineServer;
+use purlin_proto::{CONNECTION_WINDOW_BYTES, DESCRIPTORS, MAX_MESSAGE_BYTES, STREAM_WINDOW_BYTES};
+use tokio::net::UnixListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::service::Routes;
+
+use crate::lifetime::{Hold, Lifetime};
+use crate::service::{ABORT_LIMIT, Engine, Service};
+
+/// How long idle connections get to take their last bytes and close.
+const FAREWELL: Duration = Duration::from_millis(250);
+
+pub struct Server {
+    socket: PathBuf,
+    listener: UnixListener,
+    signals: [Signal; 3],
+    input_closed: oneshot::Receiver<()>,
+}
+
+impl Server {
+    pub fn bind(socket: &Path) -> io::Result<Self> {
+        let (open, input_closed) = oneshot::channel();
+        // Not one of the runtime's threads, which it would wait for at the end.
+        std::thread::Builder::new().spawn(move || {
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            drop(open);
+        })?;
+        Ok(Self {
+            socket: socket.to_owned(),
+            listener: UnixListener::bind(socket)?,
+            signals: [
+                signal(SignalKind::terminate())?,
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::hangup())?,
+            ],
+            input_closed,
+        })
+    }
+
+    /// `hold` is given up when standard input closes.
+    pub async fn serve(mut self, engine: Engine, lifetime: Lifetime, hold: Hold) {
+        let (stop, stopped) = oneshot::channel::<()>();
+        let server = tonic::transport::Server::builder()
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .trace_fn(|request| tracing::info_span!("rpc", method = request.uri().path()))
+            .add_routes(routes(engine).await)
+            .serve_with_incoming_shutdown(UnixListenerStream::new(self.listener), async {
+                let _ = stopped.await;
+            });
+        let server = tokio::spawn(server);
+
+        let released = async {
+            tokio::select! {
+                _ = self.input_closed => {}
+                () = lifetime.terminating() => {}
+            }
+            drop(hold);
+            lifetime.released().await;
+        };
+        let terminated = async {
+            let signals = self.signals.iter_mut().map(|s| Box::pin(s.recv()));
+            futures_util::future::select_all(signals).await;
+            tracing::info!("terminating");
+            lifetime.terminate();
+            sleep(ABORT_LIMIT + Duration::from_secs(5)).await;
+        };
+        tokio::select! {
+            () = released => {}
+            () = terminated => {}
+        }
+
+        // From here on, an engine that is starting waits for the lock instead of pointing to us.
+        let _ = std::fs::remove_file(&self.socket);
+        drop(stop);
+        let _ = timeout(FAREWELL, server).await;
+    }
+}
+
+async fn routes(engine: Engine) -> Routes {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<EngineServer<Service>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let compiled_in = "the descriptors were generated at build time";
+    let engine = EngineServer::new(Service::new(engine))
+        .max_decoding_message_size(MAX_MESSAGE_BYTES)
+        .max_encoding_message_size(MAX_MESSAGE_BYTES);
+    Routes::new(engine)
+        .add_service(health)
+        .add_service(reflection().build_v1().expect(compiled_in))
+        .add_service(reflection().build_v1alpha().expect(compiled_in))
+}

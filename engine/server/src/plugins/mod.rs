@@ -1,0 +1,129 @@
+//! The plugin host: providers as processes, spoken to as `provider.proto` describes.
+//!
+//! A [`Host`] keeps one [`Plugin`] for each executable and caller. A plugin is one [`Process`] at a
+//! time, and each of its configured instances follows it across restarts.
+//!
+//! [`Process`]: process::Process
+
+mod discovery;
+mod handshake;
+mod instance;
+mod masking;
+mod plugin;
+mod process;
+mod provider;
+mod tail;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use purlin_model::provider::{Provider, Providers};
+use purlin_model::{Diagnostics, ProviderSource};
+
+use self::discovery::Program;
+use self::plugin::Plugin;
+use self::process::Launcher;
+use self::provider::PluginProvider;
+use crate::caller::Caller;
+use crate::locked;
+use crate::supervision::Reaper;
+
+/// How many plugins keep running between requests.
+const MAX_IDLE: usize = 32;
+
+pub struct Host {
+    /// The engine's real path.
+    engine: PathBuf,
+    launcher: Arc<Launcher>,
+    plugins: Mutex<HashMap<(Program, Arc<Caller>), Pooled>>,
+}
+
+struct Pooled {
+    plugin: Arc<Plugin>,
+    sessions: usize,
+}
+
+/// The providers of one request.
+pub struct Session {
+    host: Arc<Host>,
+    caller: Arc<Caller>,
+    opened: Mutex<HashMap<Program, Arc<Plugin>>>,
+}
+
+impl Host {
+    pub fn new(engine: PathBuf, sockets: PathBuf, reaper: Arc<Reaper>) -> Arc<Self> {
+        Arc::new(Self {
+            engine,
+            launcher: Arc::new(Launcher::new(sockets, reaper)),
+            plugins: Mutex::default(),
+        })
+    }
+
+    pub fn session(self: &Arc<Self>, caller: Arc<Caller>) -> Arc<Session> {
+        Arc::new(Session {
+            host: self.clone(),
+            caller,
+            opened: Mutex::default(),
+        })
+    }
+
+    /// Ends every provider process.
+    pub async fn shut_down(&self) {
+        let all = std::mem::take(&mut *locked(&self.plugins));
+        join_all(all.values().map(|pooled| pooled.plugin.close())).await;
+    }
+}
+
+impl Session {
+    /// Hands the plugins back. A worn one is ended, so that no later run meets a call that this one
+    /// gave up on.
+    pub async fn close(&self) {
+        let opened = std::mem::take(&mut *locked(&self.opened));
+        let mut retired = Vec::new();
+        {
+            let mut plugins = locked(&self.host.plugins);
+            for program in opened.into_keys() {
+                let key = (program, self.caller.clone());
+                let crowded = plugins.len() > MAX_IDLE;
+                let Some(pooled) = plugins.get_mut(&key) else {
+                    continue;
+                };
+                pooled.sessions -= 1;
+                if pooled.sessions == 0 && (crowded || pooled.plugin.is_worn()) {
+                    retired.extend(plugins.remove(&key));
+                }
+            }
+        }
+        join_all(retired.iter().map(|pooled| pooled.plugin.close())).await;
+    }
+
+    fn plugin(&self, program: Program) -> Arc<Plugin> {
+        let lease = |program: &Program| {
+            let mut plugins = locked(&self.host.plugins);
+            let pooled = plugins.entry((program.clone(), self.caller.clone()));
+            let pooled = pooled.or_insert_with(|| {
+                let launcher = self.host.launcher.clone();
+                Pooled {
+                    plugin: Arc::new(Plugin::new(program.clone(), self.caller.clone(), launcher)),
+                    sessions: 0,
+                }
+            });
+            pooled.sessions += 1;
+            pooled.plugin.clone()
+        };
+        let mut opened = locked(&self.opened);
+        opened.entry(program).or_insert_with_key(lease).clone()
+    }
+}
+
+#[async_trait]
+impl Providers for Session {
+    async fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let folders = discovery::folders(&self.host.engine, &self.caller);
+        let plugin = self.plugin(discovery::find(source.as_str(), &folders)?);
+        Ok(Arc::new(PluginProvider::open(plugin).await?))
+    }
+}

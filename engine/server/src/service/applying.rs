@@ -1,0 +1,112 @@
+//! GetPlan and Apply: the calls about a stored plan.
+
+use std::sync::Arc;
+
+use purlin_lang::Config;
+use purlin_model::event::Outcome;
+use purlin_model::store::StoredPlan;
+use purlin_model::{Diagnostic, Diagnostics, PlanId};
+use purlin_proto::v1 as pb;
+
+use super::configuration::Configuration;
+use super::runs::Run;
+use super::{State, planning, queries};
+use crate::caller::Caller;
+use crate::locked;
+use crate::wire::request::{self, Scope};
+use crate::wire::value::Sensitive;
+
+/// The last plan made, which is most often the next one applied.
+pub struct RecentPlan {
+    pub stored: StoredPlan,
+    pub config: Arc<Config>,
+    pub caller: Arc<Caller>,
+}
+
+pub async fn get_plan(run: &Run, request: pb::GetPlanRequest) -> Result<Outcome, Diagnostics> {
+    let stored = load(run.engine.state()?, plan_id(&request.plan_id)?).await?;
+    check_digest(&stored, &request.digest)?;
+    Ok(planning::show(
+        run,
+        &stored,
+        Sensitive::revealed_if(request.reveal_sensitive),
+    )
+    .await)
+}
+
+pub async fn apply(run: &Run, request: pb::ApplyRequest) -> Result<Outcome, Diagnostics> {
+    let id = plan_id(&request.plan_id)?;
+    let caller = request::caller(request.caller).map_err(Diagnostic::from)?;
+    let state = run.engine.state()?;
+    let just_made =
+        |recent: &mut RecentPlan| recent.stored.plan.id == id && recent.caller == caller;
+    let recent = locked(&run.engine.recent_plan).take_if(just_made);
+    let (configuration, stored) = match recent {
+        Some(RecentPlan { stored, config, .. }) => (
+            Configuration::from_parsed(&caller, &stored.files, config),
+            stored,
+        ),
+        None => {
+            let stored = load(state, id).await?;
+            check_stack(state, &stored, &caller).await?;
+            (Configuration::from_plan(&caller, &stored.files), stored)
+        }
+    };
+    check_digest(&stored, &request.digest)?;
+    if configuration.diagnostics.has_errors() {
+        return Err(configuration.diagnostics);
+    }
+    let limits = request::limits(request.limits, request.lock_timeout_ms);
+    let context = run.context(state.store.clone(), &caller, limits);
+    Ok(purlin_core::apply(&context, configuration.source(), &stored.plan).await)
+}
+
+fn plan_id(text: &str) -> Result<PlanId, Diagnostic> {
+    Ok(request::id(text, "plan_id")?)
+}
+
+async fn load(state: &State, id: PlanId) -> Result<StoredPlan, Diagnostic> {
+    state.store.plan(id).await?.ok_or_else(|| {
+        Diagnostic::error(
+            "plan_not_found",
+            format!("this folder's state has no plan {id}"),
+        )
+        .with_detail(
+            "A plan file only names a plan, which is kept with the state that it was made from.",
+        )
+        .with_help("Use it where it was made, or make a new plan.")
+    })
+}
+
+fn check_digest(stored: &StoredPlan, digest: &str) -> Result<(), Diagnostic> {
+    if stored.digest == digest {
+        return Ok(());
+    }
+    let summary = format!("the digest is not that of plan {}", stored.plan.id);
+    Err(Diagnostic::error("digest_mismatch", summary)
+        .with_help("The plan file was changed or damaged. Make a new plan."))
+}
+
+/// Providers act in the caller's folder, so another folder's plan would touch the wrong objects.
+async fn check_stack(
+    state: &State,
+    stored: &StoredPlan,
+    caller: &Arc<Caller>,
+) -> Result<(), Diagnostic> {
+    let planned = &stored.plan.stage;
+    let chosen = caller.variable("PURLIN_STACK");
+    let scope = Scope {
+        stack: chosen.map(|name| name.to_string_lossy().into_owned()),
+        stage: planned.stage.clone(),
+        caller: caller.clone(),
+    };
+    if queries::stage(state, &scope).await? == *planned {
+        return Ok(());
+    }
+    let summary = format!(
+        "the plan is for the stack {:?}, which is not this folder's",
+        planned.stack
+    );
+    Err(Diagnostic::error("wrong_stack", summary)
+        .with_help("Apply it in the folder where it was made, with the same PURLIN_STACK."))
+}

@@ -1,0 +1,105 @@
+//! A loaded configuration, with the files behind it.
+
+use std::sync::Arc;
+
+use purlin_core::Source;
+use purlin_lang::{Config, Files, MemoryFiles};
+use purlin_model::store::PlanFiles;
+use purlin_model::{Diagnostic, Diagnostics};
+
+use super::stacks::Naming;
+use crate::caller::Caller;
+use crate::files::DiskFiles;
+use crate::wire::request::check_name;
+
+pub struct Configuration {
+    pub config: Arc<Config>,
+    pub files: DiskFiles,
+    /// From loading. With an error, `config` is fit only for finding more errors.
+    pub diagnostics: Diagnostics,
+    working_dir: String,
+}
+
+impl Configuration {
+    pub fn from_disk(caller: &Caller) -> Self {
+        let files = DiskFiles::new(caller, PlanFiles::new());
+        let (config, diagnostics) = load(&files);
+        Self::new(caller, config, files, diagnostics)
+    }
+
+    /// The configuration that a plan was made from, whatever the disk holds now.
+    pub fn from_plan(caller: &Caller, files: &PlanFiles) -> Self {
+        let (config, diagnostics) = load(&MemoryFiles::from_iter(files.clone()));
+        Self::new(
+            caller,
+            config,
+            DiskFiles::new(caller, files.clone()),
+            diagnostics,
+        )
+    }
+
+    /// As [`Self::from_plan`], where those files are still parsed.
+    pub fn from_parsed(caller: &Caller, files: &PlanFiles, config: Arc<Config>) -> Self {
+        Self::new(
+            caller,
+            config,
+            DiskFiles::new(caller, files.clone()),
+            Diagnostics::new(),
+        )
+    }
+
+    fn new(
+        caller: &Caller,
+        config: Arc<Config>,
+        files: DiskFiles,
+        diagnostics: Diagnostics,
+    ) -> Self {
+        Self {
+            config,
+            files,
+            diagnostics,
+            working_dir: caller.folder.to_string_lossy().into_owned(),
+        }
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        Source {
+            config: &self.config,
+            files: &self.files,
+            working_dir: &self.working_dir,
+        }
+    }
+
+    pub fn naming(&self) -> Naming {
+        match (self.config.stack_name(), self.diagnostics.first_error()) {
+            (Some(name), _) if check_name("stack", name).is_ok() => Naming::Named(name.to_owned()),
+            (_, Some(error)) => Naming::Unreadable(error.clone()),
+            (_, None) => Naming::Unnamed,
+        }
+    }
+
+    /// Local state says nothing about a stack that lives on another engine.
+    pub fn require_local(&self) -> Result<(), Diagnostic> {
+        require_local(&self.config)
+    }
+}
+
+fn load(files: &dyn Files) -> (Arc<Config>, Diagnostics) {
+    let (config, mut diagnostics) = purlin_lang::load(files);
+    diagnostics.extend(require_local(&config).err());
+    diagnostics.extend(
+        config
+            .stack_name()
+            .and_then(|name| check_name("stack", name).err()),
+    );
+    (Arc::new(config), diagnostics)
+}
+
+fn require_local(config: &Config) -> Result<(), Diagnostic> {
+    if config.engine_url().is_none() {
+        return Ok(());
+    }
+    let summary = "the purlin block sets `engine`, but shared engines are not supported";
+    Err(Diagnostic::error("unsupported", summary)
+        .with_help("Remove that setting to use a local engine and this folder's state."))
+}

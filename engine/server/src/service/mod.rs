@@ -1,0 +1,239 @@
+//! The Engine service. Each handler only starts the work, and shapes its reply.
+
+mod applying;
+mod configuration;
+mod outbox;
+mod planning;
+mod queries;
+mod runs;
+mod stacks;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use prost::Message;
+use purlin_model::store::Store;
+use purlin_model::{Diagnostic, Diagnostics};
+use purlin_proto::v1 as pb;
+use tonic::{Code, Request, Response, Status};
+
+use self::applying::RecentPlan;
+pub use self::runs::ABORT_LIMIT;
+use self::runs::Runs;
+use self::stacks::Stacks;
+use crate::lifetime::{Hold, Lifetime};
+use crate::plugins::Host;
+use crate::wire::{self, request};
+use crate::{locked, system};
+
+/// What a message of many events or rows is filled to.
+const BATCH_BYTES: usize = 512 << 10;
+/// A status travels in a header, and clients limit those to as little as 8 KiB.
+const MAX_STATUS_TEXT_BYTES: usize = 1024;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+pub struct Engine {
+    version: &'static str,
+    /// Or why there is none.
+    state: Result<State, Diagnostic>,
+    host: Arc<Host>,
+    lifetime: Lifetime,
+    actor: String,
+    notices: Mutex<Vec<Diagnostic>>,
+    runs: Runs,
+    recent_plan: Mutex<Option<RecentPlan>>,
+}
+
+pub struct State {
+    store: Arc<dyn Store>,
+    stacks: Stacks,
+}
+
+pub struct Service(Arc<Engine>);
+
+impl State {
+    pub fn new(store: Arc<dyn Store>, data_folder: PathBuf) -> Self {
+        Self {
+            stacks: Stacks::new(store.clone(), data_folder),
+            store,
+        }
+    }
+}
+
+impl Engine {
+    pub fn new(
+        version: &'static str,
+        state: Result<State, Diagnostic>,
+        host: Arc<Host>,
+        lifetime: Lifetime,
+        notices: Vec<Diagnostic>,
+    ) -> Self {
+        Self {
+            version,
+            state,
+            host,
+            lifetime,
+            actor: system::user_name(),
+            notices: Mutex::new(notices),
+            runs: Runs::default(),
+            recent_plan: Mutex::default(),
+        }
+    }
+
+    fn state(&self) -> Result<&State, Diagnostic> {
+        self.state.as_ref().map_err(Diagnostic::clone)
+    }
+
+    fn hold(&self) -> Result<Hold, Status> {
+        let leaving = || Status::unavailable("the engine is shutting down");
+        self.lifetime.hold().ok_or_else(leaving)
+    }
+}
+
+impl Service {
+    pub fn new(engine: Engine) -> Self {
+        Self(Arc::new(engine))
+    }
+
+    /// Answers a call that changes nothing.
+    async fn query<T: Send + 'static>(
+        &self,
+        work: impl AsyncFnOnce(&Engine) -> Result<T, Diagnostic> + Send + 'static,
+    ) -> Reply<T> {
+        let (engine, _hold) = (self.0.clone(), self.0.hold()?);
+        let answer = runs::on_own_thread(async move || work(&engine).await).await;
+        answer.flatten().map(Response::new).map_err(status)
+    }
+}
+
+fn status(mut failure: Diagnostic) -> Status {
+    let parts = &mut *failure;
+    for text in [&mut parts.summary, &mut parts.detail, &mut parts.help] {
+        text.truncate(text.floor_char_boundary(MAX_STATUS_TEXT_BYTES));
+    }
+    let code = match failure.code.as_str() {
+        "not_in_state" => Code::NotFound,
+        "internal_error" => Code::Internal,
+        code if code.starts_with("invalid_") => Code::InvalidArgument,
+        _ => Code::FailedPrecondition,
+    };
+    let message = failure.code.clone();
+    let details = wire::diagnostic::failure(&Diagnostics::from(failure)).encode_to_vec();
+    Status::with_details(code, message, details.into())
+}
+
+#[tonic::async_trait]
+impl pb::engine_server::Engine for Service {
+    type JoinStream = Replies<pb::JoinResponse>;
+    type CreatePlanStream = Replies<pb::Events>;
+    type GetPlanStream = Replies<pb::Events>;
+    type ApplyStream = Replies<pb::Events>;
+    type ListRowsStream = Replies<pb::ListRowsResponse>;
+    type ListHistoryStream = Replies<pb::ListHistoryResponse>;
+
+    async fn join(&self, _: Request<pb::JoinRequest>) -> Reply<Self::JoinStream> {
+        let (hold, lifetime) = (self.0.hold()?, self.0.lifetime.clone());
+        let notices = std::mem::take(&mut *locked(&self.0.notices));
+        let welcome = pb::JoinResponse {
+            version: self.0.version.to_owned(),
+            notices: notices.iter().map(wire::diagnostic::encode).collect(),
+        };
+        let stay = stream::pending().take_until(async move {
+            lifetime.terminating().await;
+            drop(hold);
+        });
+        Ok(Response::new(
+            stream::iter([Ok(welcome)]).chain(stay).boxed(),
+        ))
+    }
+
+    async fn validate(
+        &self,
+        request: Request<pb::ValidateConfigurationRequest>,
+    ) -> Reply<pb::ValidateConfigurationResponse> {
+        let scope = request::scope(request.into_inner().scope).map_err(status)?;
+        let validated = runs::answer(&self.0, async move |run| {
+            planning::validate(run, scope).await
+        });
+        validated?.await.map(Response::new).map_err(status)
+    }
+
+    async fn create_plan(
+        &self,
+        request: Request<pb::CreatePlanRequest>,
+    ) -> Reply<Replies<pb::Events>> {
+        let request = request.into_inner();
+        runs::stream(&self.0, async move |run| {
+            run.announce().await;
+            planning::create_plan(run, request).await
+        })
+    }
+
+    async fn get_plan(&self, request: Request<pb::GetPlanRequest>) -> Reply<Replies<pb::Events>> {
+        let request = request.into_inner();
+        runs::stream(&self.0, async move |run| {
+            applying::get_plan(run, request).await
+        })
+    }
+
+    async fn apply(&self, request: Request<pb::ApplyRequest>) -> Reply<Replies<pb::Events>> {
+        let request = request.into_inner();
+        runs::stream(&self.0, async move |run| {
+            run.announce().await;
+            applying::apply(run, request).await
+        })
+    }
+
+    async fn cancel(&self, request: Request<pb::CancelRequest>) -> Reply<pb::CancelResponse> {
+        let request = request.into_inner();
+        let run =
+            request::id(&request.run_id, "run_id").map_err(|problem| status(problem.into()))?;
+        self.0.runs.cancel(run, request.abort);
+        Ok(Response::new(pb::CancelResponse {}))
+    }
+
+    async fn list_stages(
+        &self,
+        _: Request<pb::ListStagesRequest>,
+    ) -> Reply<pb::ListStagesResponse> {
+        self.query(queries::list_stages).await
+    }
+
+    async fn list_rows(
+        &self,
+        request: Request<pb::ListRowsRequest>,
+    ) -> Reply<Self::ListRowsStream> {
+        let request = request.into_inner();
+        let pages = self.query(async |engine| queries::list_rows(engine, request).await);
+        Ok(pages.await?.map(|pages| pages.map(Ok).boxed()))
+    }
+
+    async fn get_row(&self, request: Request<pb::GetRowRequest>) -> Reply<pb::GetRowResponse> {
+        let request = request.into_inner();
+        self.query(async |engine| queries::get_row(engine, request).await)
+            .await
+    }
+
+    async fn get_outputs(
+        &self,
+        request: Request<pb::GetOutputsRequest>,
+    ) -> Reply<pb::GetOutputsResponse> {
+        let request = request.into_inner();
+        self.query(async |engine| queries::get_outputs(engine, request).await)
+            .await
+    }
+
+    async fn list_history(
+        &self,
+        request: Request<pb::ListHistoryRequest>,
+    ) -> Reply<Self::ListHistoryStream> {
+        let request = request.into_inner();
+        let versions = self.query(async |engine| queries::list_history(engine, request).await);
+        Ok(versions
+            .await?
+            .map(|versions| versions.map_err(status).boxed()))
+    }
+}

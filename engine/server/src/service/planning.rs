@@ -1,0 +1,169 @@
+//! Validate and CreatePlan.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use purlin_core::{Context, Limits, PlanRequest, Validation};
+use purlin_model::event::Outcome;
+use purlin_model::plan::{Action, Goal};
+use purlin_model::store::{Store, StoredPlan};
+use purlin_model::{Diagnostic, Diagnostics, StageId, Value};
+use purlin_proto::v1 as pb;
+use purlin_store::MemoryStore;
+
+use super::applying::RecentPlan;
+use super::configuration::Configuration;
+use super::queries;
+use super::runs::Run;
+use super::stacks::Purpose;
+use crate::locked;
+use crate::wire::request::{self, Scope};
+use crate::wire::value::Sensitive;
+use crate::wire::{self, diagnostic};
+
+type Variables = BTreeMap<String, Value>;
+
+pub async fn validate(run: &Run, scope: Scope) -> pb::ValidateConfigurationResponse {
+    let context = run.context(
+        Arc::new(MemoryStore::default()),
+        &scope.caller,
+        Limits::default(),
+    );
+    let configuration = Configuration::from_disk(&scope.caller);
+    let variables = purlin_lang::unknown_variables(&configuration.config);
+    let found = check(&context, &configuration, &scope.stage, &variables).await;
+    let provider = |(source, version): (purlin_model::ProviderSource, _)| pb::ProviderInUse {
+        source: source.to_string(),
+        version,
+    };
+    pb::ValidateConfigurationResponse {
+        diagnostics: found.diagnostics.iter().map(diagnostic::encode).collect(),
+        providers: found.providers.into_iter().map(provider).collect(),
+    }
+}
+
+/// What loading found and what the core finds, each once, in the order of the source.
+async fn check(
+    context: &Context,
+    configuration: &Configuration,
+    stage: &str,
+    variables: &Variables,
+) -> Validation {
+    let found = purlin_core::validate(context, configuration.source(), stage, variables).await;
+    let mut all = configuration.diagnostics.clone();
+    all.extend(found.diagnostics);
+    all.sort_by_cached_key(|d| d.source.as_ref().map(|at| (at.file.clone(), at.line)));
+    Validation {
+        diagnostics: all.distinct(),
+        ..found
+    }
+}
+
+pub async fn create_plan(
+    run: &Run,
+    request: pb::CreatePlanRequest,
+) -> Result<Outcome, Diagnostics> {
+    let options = request::plan_options(&request)?;
+    let scope = request::scope(request.scope)?;
+    let state = run.engine.state()?;
+    let limits = request::limits(request.limits, 0);
+    let context = run.context(state.store.clone(), &scope.caller, limits);
+
+    let (configuration, variables) = if options.goal == Goal::Rollback {
+        if !request.variables.is_empty() {
+            return Err(
+                invalid_rollback("a rollback uses the variables of its version")
+                    .with_help("Remove -var and -var-file.")
+                    .into(),
+            );
+        }
+        let stage = queries::stage(state, &scope).await?;
+        let earlier = plan_of_version(&*state.store, &stage, request.rollback_version).await?;
+        let configuration = Configuration::from_plan(&scope.caller, &earlier.files);
+        (configuration, earlier.plan.variables.clone())
+    } else {
+        let inputs = request::variables(request.variables, &scope.caller)?;
+        let mut loaded = Configuration::from_disk(&scope.caller);
+        let (variables, found) =
+            purlin_lang::resolve_variables(&loaded.config, &loaded.files, &inputs);
+        loaded.diagnostics.extend(found);
+        (loaded, variables)
+    };
+    if configuration.diagnostics.has_errors() {
+        return Err(check(&context, &configuration, &scope.stage, &variables)
+            .await
+            .diagnostics);
+    }
+    run.outbox.report(configuration.diagnostics.clone());
+
+    let stage = match (&scope.stack, options.goal) {
+        (None, goal) if goal != Goal::Rollback => {
+            let naming = configuration.naming();
+            let stack = state
+                .stacks
+                .resolve(&scope.caller.folder, naming, Purpose::Plan);
+            StageId::new(stack.await?, &scope.stage)
+        }
+        // The name that an earlier configuration gave has no say.
+        _ => queries::stage(state, &scope).await?,
+    };
+    let request = PlanRequest {
+        stage,
+        variables,
+        options,
+    };
+    let plan = Arc::new(purlin_core::plan(&context, configuration.source(), request).await?);
+    let files = configuration.files.kept();
+    let stored = StoredPlan {
+        digest: state.store.save_plan(plan.clone(), files.clone()).await?,
+        plan,
+        files,
+        applied_by: None,
+    };
+    *locked(&run.engine.recent_plan) = Some(RecentPlan {
+        stored: stored.clone(),
+        config: configuration.config,
+        caller: scope.caller,
+    });
+    Ok(show(run, &stored, Sensitive::Withhold).await)
+}
+
+pub async fn show(run: &Run, stored: &StoredPlan, sensitive: Sensitive) -> Outcome {
+    run.outbox
+        .push_all(wire::plan::events(stored, sensitive))
+        .await;
+    match stored
+        .plan
+        .entries
+        .iter()
+        .any(|entry| entry.action() == Action::Ask)
+    {
+        true => Outcome::Unanswered,
+        false => Outcome::Succeeded,
+    }
+}
+
+async fn plan_of_version(
+    store: &dyn Store,
+    stage: &StageId,
+    version: u64,
+) -> Result<StoredPlan, Diagnostic> {
+    let see_history = "`purlin history` lists the versions.";
+    let history = store.history(stage).await?;
+    let Some(entry) = history.iter().find(|entry| entry.version == version) else {
+        let summary = format!("stage {:?} has no version {version}", stage.stage);
+        return Err(Diagnostic::error("unknown_version", summary).with_help(see_history));
+    };
+    let refusal = match (entry.run.goal, store.plan(entry.run.plan).await?) {
+        (Goal::Converge | Goal::Rollback, Some(stored)) => return Ok(stored),
+        (Goal::Destroy, _) => "was a destroy, which applied no configuration",
+        (Goal::Repair, _) => "was a repair, which applied no configuration",
+        (_, None) => "no longer has its plan",
+    };
+    Err(invalid_rollback(&format!("version {version} {refusal}"))
+        .with_help(format!("Choose another version. {see_history}")))
+}
+
+fn invalid_rollback(summary: &str) -> Diagnostic {
+    Diagnostic::error("invalid_rollback", summary)
+}

@@ -1,0 +1,144 @@
+//! The calls that read state.
+
+use futures_util::stream::{self, BoxStream, StreamExt};
+use prost::Message;
+use purlin_model::address::AddressPrefix;
+use purlin_model::store::Store;
+use purlin_model::{Address, Diagnostic, StageId, nearest};
+use purlin_proto::v1 as pb;
+
+use super::configuration::Configuration;
+use super::stacks::Purpose;
+use super::{BATCH_BYTES, Engine, State};
+use crate::wire::request::{self, Scope};
+use crate::wire::value::Sensitive;
+use crate::wire::{self, state};
+
+/// The stage that a scope means. The configuration may be broken or missing.
+pub async fn stage(state: &State, scope: &Scope) -> Result<StageId, Diagnostic> {
+    if let Some(stack) = &scope.stack {
+        return Ok(StageId::new(stack, &scope.stage));
+    }
+    let configuration = Configuration::from_disk(&scope.caller);
+    configuration.require_local()?;
+    let stack = (state.stacks).resolve(&scope.caller.folder, configuration.naming(), Purpose::Look);
+    Ok(StageId::new(stack.await?, &scope.stage))
+}
+
+async fn locate(
+    engine: &Engine,
+    scope: Option<pb::Scope>,
+) -> Result<(&State, StageId), Diagnostic> {
+    let scope = request::scope(scope)?;
+    let state = engine.state()?;
+    Ok((state, stage(state, &scope).await?))
+}
+
+pub async fn list_stages(engine: &Engine) -> Result<pb::ListStagesResponse, Diagnostic> {
+    let stages = engine.state()?.store.stages().await?.into_iter();
+    let stages =
+        stages.map(|StageId { stack, stage }| pb::list_stages_response::Stage { stack, stage });
+    Ok(pb::ListStagesResponse {
+        stages: stages.collect(),
+    })
+}
+
+pub async fn list_rows(
+    engine: &Engine,
+    request: pb::ListRowsRequest,
+) -> Result<BoxStream<'static, pb::ListRowsResponse>, Diagnostic> {
+    let prefixes = request.addresses.iter().map(|text| request::address(text));
+    let prefixes: Vec<AddressPrefix> = prefixes.collect::<Result<_, _>>()?;
+    let (state, stage) = locate(engine, request.scope).await?;
+    let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
+    let mut rows = (state.store.snapshot(&stage).await?.rows.into_iter())
+        .filter(move |(address, _)| {
+            prefixes.is_empty() || prefixes.iter().any(|p| p.covers(address))
+        })
+        .map(move |(address, stored)| match request.with_values {
+            true => state::row(&address, &stored.row, sensitive),
+            false => state::row_summary(&address, &stored.row),
+        });
+    let next_page = move || {
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(row) = rows.next()
+        {
+            bytes += row.encoded_len();
+            page.push(row);
+        }
+        (!page.is_empty()).then_some(pb::ListRowsResponse { rows: page })
+    };
+    Ok(stream::iter(std::iter::from_fn(next_page)).boxed())
+}
+
+pub async fn get_row(
+    engine: &Engine,
+    request: pb::GetRowRequest,
+) -> Result<pb::GetRowResponse, Diagnostic> {
+    let address = request::address(&request.address)?;
+    let (state, stage) = locate(engine, request.scope).await?;
+    let Some(stored) = state.store.row(&stage, &address).await? else {
+        return Err(not_in_state(&*state.store, &stage, &address).await?);
+    };
+    let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
+    Ok(pb::GetRowResponse {
+        row: Some(state::row(&address, &stored.row, sensitive)),
+    })
+}
+
+async fn not_in_state(
+    store: &dyn Store,
+    stage: &StageId,
+    wanted: &Address,
+) -> Result<Diagnostic, Diagnostic> {
+    let rows = store.snapshot(stage).await?.rows;
+    let of_block = || {
+        rows.keys()
+            .filter(|address| address.resource == wanted.resource)
+    };
+    let texts: Vec<String> = rows.keys().map(Address::to_string).collect();
+    let similar = nearest(&wanted.to_string(), texts.iter().map(String::as_str)).map(str::to_owned);
+    let help = match (of_block().next(), similar) {
+        (Some(first), _) if wanted.key.is_none() => format!("Name one instance, such as {first}."),
+        (_, Some(similar)) => format!("Did you mean {similar}?"),
+        _ => "`purlin state list` shows what is there.".to_owned(),
+    };
+    let summary = format!("{wanted} is not in the state of stage {:?}", stage.stage);
+    Ok(Diagnostic::error("not_in_state", summary).with_help(help))
+}
+
+pub async fn get_outputs(
+    engine: &Engine,
+    request: pb::GetOutputsRequest,
+) -> Result<pb::GetOutputsResponse, Diagnostic> {
+    let (state, stage) = locate(engine, request.scope).await?;
+    let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
+    let outputs = state.store.outputs(&stage).await?.into_iter();
+    let outputs = outputs.map(|(name, value)| (name, wire::value::encode(&value, sensitive)));
+    Ok(pb::GetOutputsResponse {
+        outputs: outputs.collect(),
+    })
+}
+
+pub async fn list_history(
+    engine: &Engine,
+    request: pb::ListHistoryRequest,
+) -> Result<BoxStream<'static, Result<pb::ListHistoryResponse, Diagnostic>>, Diagnostic> {
+    let (state, stage) = locate(engine, request.scope).await?;
+    let store = state.store.clone();
+    let mut entries = store.history(&stage).await?;
+    if request.limit > 0 {
+        entries.truncate(request.limit as usize);
+    }
+    let with_changes = stream::iter(entries).then(move |entry| {
+        let (store, stage) = (store.clone(), stage.clone());
+        async move {
+            Ok(state::history(
+                &entry,
+                &store.changes(&stage, entry.version).await?,
+            ))
+        }
+    });
+    Ok(with_changes.boxed())
+}

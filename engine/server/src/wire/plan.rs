@@ -1,0 +1,179 @@
+//! A plan, as a client reviews it.
+
+use std::collections::BTreeSet;
+
+use purlin_model::plan::{Action, Change, Entry, Goal, Order, Reason, Work};
+use purlin_model::store::StoredPlan;
+use purlin_model::{Path, Value};
+use purlin_proto::v1 as pb;
+use purlin_proto::v1::event::Event as Sent;
+
+use super::value::{self, Sensitive, encode_path, outside_sensitive};
+use super::{event, mode, text_or_empty};
+
+/// Each entry, then each question, then the summary.
+pub fn events(stored: &StoredPlan, sensitive: Sensitive) -> impl Iterator<Item = Sent> {
+    let entries = &stored.plan.entries;
+    let planned = entries.iter().zip(1..).map(move |(planned, completed)| {
+        Sent::Planned(pb::Planned {
+            entry: Some(entry(planned, sensitive)),
+            completed,
+            total: entries.len() as u64,
+        })
+    });
+    let questions = entries.iter().filter_map(|entry| match &entry.work {
+        Work::Ask(question) => Some(event::question(question)),
+        _ => None,
+    });
+    (planned.chain(questions)).chain([Sent::Plan(summary(stored, sensitive))])
+}
+
+fn summary(stored: &StoredPlan, sensitive: Sensitive) -> pb::PlanSummary {
+    let plan = &stored.plan;
+    let outputs = plan.outputs.iter().map(|(name, change)| {
+        let (before, after) = sides(&change.before, &change.after, sensitive);
+        pb::OutputChange {
+            name: name.clone(),
+            before,
+            after,
+        }
+    });
+    pb::PlanSummary {
+        plan_id: plan.id.to_string(),
+        digest: stored.digest.clone(),
+        stack: plan.stage.stack.clone(),
+        stage: plan.stage.stage.clone(),
+        goal: goal(plan.goal).into(),
+        author: plan.author.clone(),
+        created_at_unix_ms: plan.created_at.0,
+        outputs: outputs.collect(),
+        has_changes: plan.has_changes(),
+        applied_by_run: text_or_empty(stored.applied_by),
+    }
+}
+
+fn entry(entry: &Entry, sensitive: Sensitive) -> pb::PlanEntry {
+    let details = entry.change.as_ref().map(|c| change(c, sensitive));
+    pb::PlanEntry {
+        address: entry.address.to_string(),
+        r#type: entry.origin.type_name.to_string(),
+        provider: entry.origin.provider.source.to_string(),
+        action: action(entry.action()).into(),
+        former_address: text_or_empty(entry.former_address.as_ref()),
+        mode: mode(entry.origin.mode),
+        may_replace: entry.may_replace().is_some(),
+        delete_first: entry.deletes_first() || entry.may_replace() == Some(Order::DeleteFirst),
+        ..details.unwrap_or_default()
+    }
+}
+
+fn change(change: &Change, sensitive: Sensitive) -> pb::PlanEntry {
+    let (reason, reason_text) = change.reason.map(Reason::describe).unwrap_or_default();
+    let (before, after) = sides(&change.before, &change.after, sensitive);
+    let paths = |paths: &[Path]| {
+        let outside = paths.iter().map(|path| {
+            let sides = change.before.iter().chain(&change.after);
+            sides.fold(path.clone(), |path, side| outside_sensitive(&path, side))
+        });
+        let distinct: BTreeSet<Path> = outside.collect();
+        distinct.iter().map(encode_path).collect()
+    };
+    let bindings = change.bindings.iter().map(|(sid, what)| pb::BindingChange {
+        sid: sid.clone(),
+        action: action(*what).into(),
+    });
+    let deletion = |(id, seen): &(purlin_model::InstanceId, Value)| pb::PendingDeletion {
+        instance_id: id.to_string(),
+        value: Some(value::encode(seen, sensitive)),
+    };
+    pb::PlanEntry {
+        reason: reason.to_owned(),
+        reason_text: reason_text.to_owned(),
+        former_mode: mode(change.former_mode),
+        before,
+        after,
+        changed_paths: paths(&change.changed_paths()),
+        replace_paths: paths(&change.replace_paths),
+        bindings: bindings.collect(),
+        pending_deletions: change.pending_deletions.iter().map(deletion).collect(),
+        retain: change.retain,
+        ..Default::default()
+    }
+}
+
+/// What is sensitive on one side is so on both, or marking a value would print it one last time.
+fn sides(
+    before: &Option<Value>,
+    after: &Option<Value>,
+    sensitive: Sensitive,
+) -> (Option<pb::Value>, Option<pb::Value>) {
+    let side = |this: &Option<Value>, other: &Option<Value>| {
+        let this = this.as_ref()?;
+        Some(match other {
+            Some(other) => value::encode(&marked_like(this, other), sensitive),
+            None => value::encode(this, sensitive),
+        })
+    };
+    (side(before, after), side(after, before))
+}
+
+/// A null has nothing to hide, and a reader needs it to tell an added value from a changed one.
+fn marked_like(this: &Value, other: &Value) -> Value {
+    if this.is_null() || this.is_unknown() || other.deep_marks().is_empty() {
+        return this.clone();
+    }
+    let marked = this.map_children(|step, child| match other.child(&step) {
+        Some(counterpart) => marked_like(child, counterpart),
+        None => child.clone(),
+    });
+    marked.with_marks(other.marks())
+}
+
+pub(super) fn goal(goal: Goal) -> pb::Goal {
+    match goal {
+        Goal::Converge => pb::Goal::Converge,
+        Goal::Destroy => pb::Goal::Destroy,
+        Goal::Repair => pb::Goal::Repair,
+        Goal::Rollback => pb::Goal::Rollback,
+    }
+}
+
+pub(super) fn action(action: Action) -> pb::Action {
+    match action {
+        Action::Noop => pb::Action::Noop,
+        Action::Create => pb::Action::Create,
+        Action::Update => pb::Action::Update,
+        Action::Adopt => pb::Action::Adopt,
+        Action::Replace => pb::Action::Replace,
+        Action::Delete => pb::Action::Delete,
+        Action::Forget => pb::Action::Forget,
+        Action::Run => pb::Action::Run,
+        Action::Read => pb::Action::Read,
+        Action::Defer => pb::Action::Defer,
+        Action::Ask => pb::Action::Ask,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use purlin_model::{Marks, Step, Type};
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_becomes_sensitive_is_withheld_on_both_sides_and_in_paths() {
+        let tags = |text: &str| Value::map(Type::String, [("hidden-key".into(), text.into())]);
+        let object = |tags| Some(Value::object([("tags".to_owned(), tags)]));
+        let planned = Change {
+            before: object(tags("hidden-old")),
+            after: object(tags("hidden-new").with_marks(Marks::SENSITIVE)),
+            replace_paths: vec![Path::attribute("tags").child(Step::Key("hidden-key".into()))],
+            ..Change::default()
+        };
+        let sent = change(&planned, Sensitive::Withhold);
+        assert!(!format!("{sent:?}").contains("hidden"), "{sent:?}");
+        assert_eq!(sent.changed_paths, [encode_path(&Path::attribute("tags"))]);
+        assert_eq!(sent.replace_paths, sent.changed_paths);
+        assert!(format!("{:?}", change(&planned, Sensitive::Reveal)).contains("hidden-new"));
+    }
+}

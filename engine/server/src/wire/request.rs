@@ -1,0 +1,235 @@
+//! What clients ask for.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use purlin_core::{Answer, Limits, PlanOptions};
+use purlin_lang::{VariableArgument, VariableInputs};
+use purlin_model::plan::{Choice, Goal};
+use purlin_model::{Address, Diagnostic};
+use purlin_proto::v1 as pb;
+
+use super::{Decoded, Malformed, enumeration, non_empty, required};
+use crate::caller::Caller;
+
+const MAX_NAME_BYTES: usize = 128;
+
+pub struct Scope {
+    pub stack: Option<String>,
+    pub stage: String,
+    pub caller: Arc<Caller>,
+}
+
+impl From<Malformed> for Diagnostic {
+    fn from(problem: Malformed) -> Self {
+        Self::error(
+            "invalid_request",
+            format!("the request is invalid: {problem}"),
+        )
+        .with_help("Check that the client and the engine come from the same release.")
+    }
+}
+
+pub fn scope(scope: Option<pb::Scope>) -> Result<Scope, Diagnostic> {
+    let scope = required(scope, "scope")?;
+    let stage = non_empty(scope.stage).unwrap_or("default".into());
+    check_name("stage", &stage)?;
+    let stack = non_empty(scope.stack);
+    stack
+        .iter()
+        .try_for_each(|name| check_name("stack", name))?;
+    Ok(Scope {
+        stack,
+        stage,
+        caller: caller(scope.caller)?,
+    })
+}
+
+/// Checks the name of a stack or stage. These end up in keys, tags and file names.
+pub fn check_name(of: &str, name: &str) -> Result<(), Diagnostic> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_');
+    if starts_well && name.len() <= MAX_NAME_BYTES && name.bytes().all(allowed) {
+        return Ok(());
+    }
+    let shown: String = name.chars().take(MAX_NAME_BYTES).collect();
+    let summary = format!("{shown:?} cannot be the name of a {of}");
+    Err(
+        Diagnostic::error(format!("invalid_{of}_name"), summary).with_help(format!(
+            "Use up to {MAX_NAME_BYTES} ASCII letters, digits, dots, dashes and underscores, \
+         and do not start with a dot or a dash."
+        )),
+    )
+}
+
+pub fn caller(caller: Option<pb::Caller>) -> Decoded<Arc<Caller>> {
+    let caller = required(caller, "caller")?;
+    let folder = PathBuf::from(OsString::from_vec(caller.working_dir));
+    if !folder.is_absolute() {
+        return Err(Malformed::new("`working_dir` is not an absolute path"));
+    }
+    let mut environment = BTreeMap::new();
+    for pb::EnvironmentVariable { name, value } in caller.environment {
+        if name.is_empty() || name.contains(&0) || value.contains(&0) {
+            return Err(Malformed::new(
+                "an environment variable has no name, or holds a NUL",
+            ));
+        }
+        environment.insert(OsString::from_vec(name), OsString::from_vec(value));
+    }
+    Ok(Arc::new(Caller {
+        folder,
+        environment,
+    }))
+}
+
+pub fn limits(limits: Option<pb::CallLimits>, lock_timeout_ms: u64) -> Limits {
+    let limits = limits.unwrap_or_default();
+    let parallelism = NonZeroUsize::new(limits.parallelism as usize);
+    let call_timeout = Duration::from_millis(limits.call_timeout_ms);
+    Limits {
+        parallelism: parallelism.unwrap_or(Limits::default().parallelism),
+        call_timeout: (!call_timeout.is_zero()).then_some(call_timeout),
+        lock_timeout: Duration::from_millis(lock_timeout_ms),
+    }
+}
+
+/// An [`Address`], or a prefix of addresses.
+pub fn address<A: FromStr<Err: Display>>(text: &str) -> Result<A, Diagnostic> {
+    text.parse().map_err(|error: A::Err| {
+        Diagnostic::error("invalid_address", error.to_string()).with_help(
+            r#"Write it like fs_file.page, or in single quotes 'fs_file.page["index"]'."#,
+        )
+    })
+}
+
+pub fn id<I: FromStr>(text: &str, field: &str) -> Decoded<I> {
+    (text.parse()).map_err(|_| Malformed(format!("`{field}` is not a UUID")))
+}
+
+pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diagnostic> {
+    let replace = request.replace.iter().map(|text| address(text));
+    Ok(PlanOptions {
+        goal: match enumeration(request.goal, "Goal")? {
+            pb::Goal::Converge => Goal::Converge,
+            pb::Goal::Destroy => Goal::Destroy,
+            pb::Goal::Repair => Goal::Repair,
+            pb::Goal::Rollback => Goal::Rollback,
+        },
+        skip_refresh: enumeration::<pb::Refresh>(request.refresh, "Refresh")? == pb::Refresh::None,
+        targets: request.targets.clone(),
+        excludes: request.excludes.clone(),
+        replace: replace.collect::<Result<_, _>>()?,
+        force: request.force,
+        adopt: request.adopt,
+        dev: request.dev,
+        answers: answers(&request.answers)?,
+    })
+}
+
+fn answers(sent: &[pb::Answer]) -> Result<BTreeMap<Address, Answer>, Diagnostic> {
+    let mut answers = BTreeMap::new();
+    for sent in sent {
+        let answer = match required(sent.answer.clone(), "Answer.answer")? {
+            pb::answer::Answer::Link(id) => Answer::Link(required(non_empty(id), "Answer.link")?),
+            pb::answer::Answer::Choice(number) => match enumeration(number, "Choice")? {
+                pb::Choice::Recreate => Answer::Choice(Choice::Recreate),
+                pb::Choice::Forget => Answer::Choice(Choice::Forget),
+                pb::Choice::Unspecified => required(None, "Answer.choice")?,
+            },
+        };
+        let address: Address = address(&sent.address)?;
+        if *answers.entry(address.clone()).or_insert(answer.clone()) != answer {
+            let summary = format!("{address} is given two different answers");
+            return Err(Diagnostic::error("conflicting_answers", summary)
+                .with_help("Give one -link or -answer for each address."));
+        }
+    }
+    Ok(answers)
+}
+
+pub fn variables(
+    sent: Vec<pb::VariableArgument>,
+    caller: &Caller,
+) -> Result<VariableInputs, Diagnostic> {
+    use pb::variable_argument::{Argument, Assignment, VariableFile};
+    let mut inputs = VariableInputs::default();
+    for (name, value) in &caller.environment {
+        let Some(name) = name.to_str().and_then(|name| name.strip_prefix("TF_VAR_")) else {
+            continue;
+        };
+        let text = value.to_str().ok_or_else(|| {
+            Diagnostic::error(
+                "invalid_variable",
+                format!("TF_VAR_{name} is not valid UTF-8"),
+            )
+            .with_help("Correct or unset it.")
+        })?;
+        inputs.environment.push((name.to_owned(), text.to_owned()));
+    }
+    for sent in sent {
+        let argument = match required(sent.argument, "VariableArgument.argument")? {
+            Argument::Assignment(Assignment { name, text }) => {
+                VariableArgument::Assignment { name, text }
+            }
+            Argument::File(VariableFile { name, content }) => {
+                VariableArgument::File { name, content }
+            }
+        };
+        inputs.arguments.push(argument);
+    }
+    Ok(inputs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_plain() {
+        for name in ["default", "pr-12", "eu_west.1", "7"] {
+            assert_eq!(check_name("stage", name), Ok(()));
+        }
+        for name in ["", "..", "-x", "a/b", "a b", "a\0", "é", &"a".repeat(129)] {
+            assert_eq!(
+                check_name("stage", name).unwrap_err().code,
+                "invalid_stage_name"
+            );
+        }
+    }
+
+    #[test]
+    fn a_goal_that_this_engine_does_not_know_is_not_taken_for_converge() {
+        let request = pb::CreatePlanRequest {
+            goal: 9,
+            ..Default::default()
+        };
+        assert_eq!(plan_options(&request).unwrap_err().code, "invalid_request");
+    }
+
+    #[test]
+    fn an_answer_may_be_repeated_but_not_contradicted() {
+        let link = |id: &str| pb::Answer {
+            address: "a_b.c".into(),
+            answer: Some(pb::answer::Answer::Link(id.into())),
+        };
+        assert_eq!(answers(&[link("1"), link("1")]).unwrap().len(), 1);
+        assert_eq!(
+            answers(&[link("1"), link("2")]).unwrap_err().code,
+            "conflicting_answers"
+        );
+    }
+
+    #[test]
+    fn a_caller_needs_an_absolute_folder() {
+        assert!(caller(None).is_err());
+        assert!(caller(Some(pb::Caller::default())).is_err());
+    }
+}

@@ -1,0 +1,86 @@
+//! Rows and history, for clients.
+
+use purlin_model::row::{Generation, Origin, Row, RowStatus};
+use purlin_model::store::{HistoryEntry, RowChange};
+use purlin_model::{Address, Value};
+use purlin_proto::v1 as pb;
+
+use super::value::{self, Sensitive};
+use super::{event, mode, plan};
+
+pub fn row_summary(address: &Address, row: &Row) -> pb::Row {
+    pb::Row {
+        address: address.to_string(),
+        status: status(row.status()).into(),
+        ..Default::default()
+    }
+}
+
+pub fn row(address: &Address, row: &Row, sensitive: Sensitive) -> pb::Row {
+    let encode = |stored| generation(stored, sensitive);
+    let (current, old) = match row {
+        Row::Resource(row) => (encode(&row.current), row.chain.iter().map(encode).collect()),
+        Row::Task(task) => (made_by(&task.origin, &row.value(), sensitive), Vec::new()),
+    };
+    pb::Row {
+        current: Some(current),
+        old,
+        ..row_summary(address, row)
+    }
+}
+
+fn generation(generation: &Generation, sensitive: Sensitive) -> pb::Generation {
+    let declared = &generation.declared;
+    pb::Generation {
+        instance_id: generation.instance_id.to_string(),
+        bindings: (declared.bindings.iter())
+            .map(|(sid, data)| (sid.clone(), value::encode(data, sensitive)))
+            .collect(),
+        dependencies: (declared.dependencies.all().map(ToString::to_string)).collect(),
+        retain: generation.protection.retain,
+        ..made_by(&generation.origin, &generation.value(), sensitive)
+    }
+}
+
+fn made_by(origin: &Origin, made: &Value, sensitive: Sensitive) -> pb::Generation {
+    pb::Generation {
+        r#type: origin.type_name.to_string(),
+        provider: origin.provider.source.to_string(),
+        provider_version: origin.provider.version.clone(),
+        mode: mode(origin.mode),
+        value: Some(value::encode(made, sensitive)),
+        ..Default::default()
+    }
+}
+
+pub fn history(entry: &HistoryEntry, changes: &[RowChange]) -> pb::ListHistoryResponse {
+    let change = |change: &RowChange| pb::list_history_response::RowChange {
+        address: change.address.to_string(),
+        action: plan::action(change.action).into(),
+        status: change.status.map(status).unwrap_or_default().into(),
+    };
+    pb::ListHistoryResponse {
+        version: entry.version,
+        run_id: entry.run.id.to_string(),
+        plan_id: entry.run.plan.to_string(),
+        actor: entry.run.actor.clone(),
+        started_at_unix_ms: entry.run.started_at.0,
+        goal: plan::goal(entry.run.goal).into(),
+        outcome: (entry.outcome.map_or(pb::Outcome::Running, event::outcome)).into(),
+        changes: changes.iter().map(change).collect(),
+    }
+}
+
+fn status(status: RowStatus) -> pb::RowStatus {
+    match status {
+        RowStatus::Creating => pb::RowStatus::Creating,
+        RowStatus::Created => pb::RowStatus::Created,
+        RowStatus::Updating => pb::RowStatus::Updating,
+        RowStatus::Updated => pb::RowStatus::Updated,
+        RowStatus::Replacing => pb::RowStatus::Replacing,
+        RowStatus::Replaced => pb::RowStatus::Replaced,
+        RowStatus::Deleting => pb::RowStatus::Deleting,
+        RowStatus::Running => pb::RowStatus::Running,
+        RowStatus::Ran => pb::RowStatus::Ran,
+    }
+}
