@@ -24,6 +24,13 @@ impl Process {
         }
     }
 
+    /// The engine's executable also runs as its reaper, and for a moment as each provider.
+    pub fn assists_the_engine(&self) -> bool {
+        let arguments = fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default();
+        let subcommand = arguments.split(|&byte| byte == 0).nth(1);
+        matches!(subcommand, Some(b"reap" | b"launch"))
+    }
+
     /// As `kill -9`.
     pub fn kill(&self) {
         self.signal(Signal::KILL);

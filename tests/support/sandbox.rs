@@ -198,7 +198,7 @@ impl Sandbox {
     pub fn find_process(&self, program: impl AsRef<Path>) -> Option<Process> {
         let program = program.as_ref().canonicalize().unwrap();
         let mut processes = self.processes().into_iter();
-        processes.find(|process| process.program == program)
+        processes.find(|process| process.program == program && !process.assists_the_engine())
     }
 
     #[track_caller]
