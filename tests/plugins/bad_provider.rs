@@ -1,0 +1,239 @@
+//! A provider whose `bad_thing` misbehaves as its `act` says. It never reads standard input, and
+//! implements no optional call but Configure.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::sync::Mutex;
+
+use purlin_proto::v1::provider_server::{Provider, ProviderServer};
+use purlin_proto::v1::{self as pb, value::Kind};
+use rustix::process::{Signal, getpid, kill_process};
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::{Request, Response, Status};
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = tokio_stream::Iter<std::vec::IntoIter<Result<T, Status>>>;
+
+#[derive(Default)]
+struct Bad {
+    configured: Mutex<BTreeSet<String>>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let socket = std::env::var_os("PURLIN_PROVIDER_SOCKET").unwrap();
+    let listener = UnixListenerStream::new(tokio::net::UnixListener::bind(socket).unwrap());
+    println!("purlin-provider 1,2");
+    let mut server = tonic::transport::Server::builder();
+    let server = server.add_service(ProviderServer::new(Bad::default()));
+    server.serve_with_incoming(listener).await.unwrap();
+}
+
+fn value(kind: Kind) -> pb::Value {
+    pb::Value {
+        kind: Some(kind),
+        ..Default::default()
+    }
+}
+
+fn input(inputs: &Option<pb::Value>, name: &str) -> String {
+    let Some(Kind::Object(inputs)) = inputs.clone().unwrap().kind else {
+        panic!("inputs are an object");
+    };
+    match &inputs.attributes[name].kind {
+        Some(Kind::String(text)) => text.clone(),
+        _ => String::new(),
+    }
+}
+
+fn made(id: Kind) -> pb::reconcile_response::Event {
+    let attributes = [("id".to_owned(), value(id))].into();
+    pb::reconcile_response::Event::Result(pb::ChangeResult {
+        diagnostics: Vec::new(),
+        state: Some(pb::ObjectState {
+            attributes: Some(value(Kind::Object(pb::Object { attributes }))),
+            ..Default::default()
+        }),
+    })
+}
+
+fn replies<T>(messages: impl IntoIterator<Item = T>) -> Reply<Replies<T>> {
+    let messages: Vec<_> = messages.into_iter().map(Ok).collect();
+    Ok(Response::new(tokio_stream::iter(messages)))
+}
+
+fn unimplemented<T>() -> Reply<T> {
+    Err(Status::unimplemented(""))
+}
+
+async fn act(act: &str, secret: &str) -> Result<Vec<pb::reconcile_response::Event>, Status> {
+    use pb::reconcile_response::Event;
+    let done = made(Kind::String("made".into()));
+    eprintln!("about to {act} with {secret}");
+    std::fs::write(format!("began-{act}"), "").unwrap();
+    match act {
+        "succeed" => {}
+        "crash" => std::process::exit(3),
+        "hang" => std::future::pending().await,
+        "block" => loop {
+            std::thread::park();
+        },
+        "freeze" => kill_process(getpid(), Signal::STOP).unwrap(),
+        "flood" => {
+            let noise = "noise \u{1b}[2J\n".repeat(1 << 20);
+            std::io::stdout().write_all(noise.as_bytes()).unwrap();
+            std::io::stderr().write_all(noise.as_bytes()).unwrap();
+        }
+        "refuse" => return Err(Status::internal(format!("cannot use {secret}"))),
+        "say_nothing" => return Ok(Vec::new()),
+        "answer_twice" => return Ok(vec![done.clone(), done]),
+        "answer_unknown" => return Ok(vec![made(Kind::Unknown(pb::Unknown::default()))]),
+        "complain" => {
+            let complaint = pb::ChangeResult {
+                diagnostics: vec![pb::Diagnostic {
+                    summary: format!("{secret} is too weak"),
+                    detail: format!("got {secret:?}"),
+                    ..Default::default()
+                }],
+                state: None,
+            };
+            return Ok(vec![
+                Event::Note(format!("trying {secret}")),
+                Event::Result(complaint),
+            ]);
+        }
+        other => panic!("cannot {other}"),
+    }
+    Ok(vec![done])
+}
+
+#[tonic::async_trait]
+impl Provider for Bad {
+    type PrecreateStream = Replies<pb::PrecreateResponse>;
+    type ReconcileStream = Replies<pb::ReconcileResponse>;
+    type DeleteStream = Replies<pb::DeleteResponse>;
+    type InvokeStream = Replies<pb::InvokeResponse>;
+
+    async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
+        let name = pb::TypeName {
+            kind: pb::TypeKind::Resource.into(),
+            name: "bad_thing".into(),
+        };
+        let attribute = |presence: pb::Presence| pb::Attribute {
+            shape: Some(pb::attribute::Shape::Type(pb::Type::default())),
+            presence: presence.into(),
+            ..Default::default()
+        };
+        let attributes = [
+            ("act".into(), attribute(pb::Presence::Required)),
+            ("secret".into(), attribute(pb::Presence::Optional)),
+            ("id".into(), attribute(pb::Presence::Computed)),
+        ];
+        Ok(Response::new(pb::GetSchemaResponse {
+            provider: Some(pb::ProviderSchema {
+                types: vec![name.clone()],
+                ..Default::default()
+            }),
+            types: vec![pb::TypeSchema {
+                r#type: Some(name),
+                schema: Some(pb::Schema {
+                    attributes: attributes.into(),
+                    ..Default::default()
+                }),
+                lifecycle: Some(pb::Lifecycle {
+                    read: true,
+                    diff: true,
+                    ..Default::default()
+                }),
+                ..Default::default()
+            }],
+            diagnostics: Vec::new(),
+        }))
+    }
+
+    async fn configure(
+        &self,
+        request: Request<pb::ConfigureRequest>,
+    ) -> Reply<pb::ConfigureResponse> {
+        let instance = request.into_inner().provider_instance;
+        assert!(self.configured.lock().unwrap().insert(instance));
+        Ok(Response::new(pb::ConfigureResponse::default()))
+    }
+
+    async fn reconcile(
+        &self,
+        request: Request<pb::ReconcileRequest>,
+    ) -> Reply<Self::ReconcileStream> {
+        let request = request.into_inner();
+        let instance = request.subject.unwrap().provider_instance;
+        assert!(self.configured.lock().unwrap().contains(&instance));
+        let events = act(
+            &input(&request.inputs, "act"),
+            &input(&request.inputs, "secret"),
+        )
+        .await?;
+        replies(
+            events
+                .into_iter()
+                .map(|event| pb::ReconcileResponse { event: Some(event) }),
+        )
+    }
+
+    async fn delete(&self, _: Request<pb::DeleteRequest>) -> Reply<Self::DeleteStream> {
+        let event = pb::delete_response::Event::Result(pb::DeleteResult::default());
+        replies([pb::DeleteResponse { event: Some(event) }])
+    }
+
+    async fn validate(&self, _: Request<pb::ValidateRequest>) -> Reply<pb::ValidateResponse> {
+        unimplemented()
+    }
+
+    async fn upgrade(&self, _: Request<pb::UpgradeRequest>) -> Reply<pb::UpgradeResponse> {
+        unimplemented()
+    }
+
+    async fn r#move(&self, _: Request<pb::MoveRequest>) -> Reply<pb::MoveResponse> {
+        unimplemented()
+    }
+
+    async fn read(&self, _: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
+        unimplemented()
+    }
+
+    async fn diff(&self, _: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
+        unimplemented()
+    }
+
+    async fn precreate(&self, _: Request<pb::PrecreateRequest>) -> Reply<Self::PrecreateStream> {
+        unimplemented()
+    }
+
+    async fn invoke(&self, _: Request<pb::InvokeRequest>) -> Reply<Self::InvokeStream> {
+        unimplemented()
+    }
+
+    async fn open_ephemeral(
+        &self,
+        _: Request<pb::OpenEphemeralRequest>,
+    ) -> Reply<pb::OpenEphemeralResponse> {
+        unimplemented()
+    }
+
+    async fn renew_ephemeral(
+        &self,
+        _: Request<pb::RenewEphemeralRequest>,
+    ) -> Reply<pb::RenewEphemeralResponse> {
+        unimplemented()
+    }
+
+    async fn close_ephemeral(
+        &self,
+        _: Request<pb::CloseEphemeralRequest>,
+    ) -> Reply<pb::CloseEphemeralResponse> {
+        unimplemented()
+    }
+
+    async fn stop(&self, _: Request<pb::StopRequest>) -> Reply<pb::StopResponse> {
+        unimplemented()
+    }
+}
