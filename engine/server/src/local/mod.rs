@@ -67,7 +67,8 @@ fn start(version: &'static str, data: Option<&Path>) -> Result<(), Diagnostic> {
             Ok(())
         }
         Turn::Ours(lock) => {
-            let opened = RocksStore::open(&lock.folder, &KeySource::from_environment())?;
+            let opened =
+                RocksStore::open(&lock.folder.join("state"), &KeySource::from_environment())?;
             // Ours is the last reference, so the store closes here, before the lock is given up.
             let store = Arc::new(opened.store);
             let state = State::new(store.clone(), lock.folder.clone());
