@@ -39,6 +39,7 @@ fn remarks(generation: &Generation) -> Vec<String> {
     let mode =
         (mode != Mode::Unspecified).then(|| enum_name(mode.as_str_name(), "MODE_") + " mode");
     mode.into_iter()
+        .chain(generation.tainted.then(|| "tainted".to_owned()))
         .chain(generation.retain.then(|| "retained".to_owned()))
         .collect()
 }

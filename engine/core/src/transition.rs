@@ -54,6 +54,7 @@ impl Settings {
             declared: self.declare(wanted),
             protection: self.protection,
             progress: Progress::Creating(omitting(Creation::default(), wanted)),
+            tainted: false,
         }
     }
 

@@ -60,6 +60,9 @@ pub struct Generation {
     pub declared: Declared,
     pub protection: Protection,
     pub progress: Progress,
+    /// Its object is not to be trusted, so the next plan replaces it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tainted: bool,
 }
 
 /// Everything needed to reach an object once its configuration is gone.

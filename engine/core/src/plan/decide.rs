@@ -214,7 +214,7 @@ impl<'r> Resource<'r> {
         let judgement = judge(&endpoint, current, seen, &wanted).await?;
         let order = judgement.order(row, endpoint.traits(), self.creates_first());
 
-        let requested = options.replace.contains(&self.address);
+        let requested = current.tainted || options.replace.contains(&self.address);
         let unseen_drift = drifted && seen.is_none() && !endpoint.traits().diff;
         let forced = options.force || row.owes_update || unseen_drift;
         let course = match requested {
@@ -224,6 +224,7 @@ impl<'r> Resource<'r> {
         let unfinished = !matches!(current.progress, Progress::Ready { .. });
         let insisted = requested || (forced && judgement.verdict == Verdict::Noop);
         let reasons = [
+            (current.tainted, Reason::Tainted),
             (insisted && (requested || options.force), Reason::Requested),
             (insisted && row.owes_update, Reason::Moved),
             (unfinished && course != Course::Replace, Reason::Resumed),

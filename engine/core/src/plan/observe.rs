@@ -145,6 +145,7 @@ pub(super) async fn refresh(
         Finding::Absent => {
             let last_seen = generation.value();
             generation.progress = Progress::Creating(Creation::default());
+            generation.tainted = false;
             Sighting::Gone { last_seen }
         }
         Finding::Found {

@@ -38,6 +38,7 @@ fn generation(generation: &Generation, sensitive: Sensitive) -> pb::Generation {
             .collect(),
         dependencies: (declared.dependencies.all().map(ToString::to_string)).collect(),
         retain: generation.protection.retain,
+        tainted: generation.tainted,
         ..made_by(&generation.origin, &generation.value(), sensitive)
     }
 }

@@ -78,6 +78,7 @@ pub fn row_with(physical_id: &str, inputs: Value) -> Row {
             object,
             updated: false,
         },
+        tainted: false,
     };
     ResourceRow::new(generation).into()
 }
