@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use purlin_model::ids::IdempotencyKey;
 use purlin_model::row::{
-    Attempt, Calls, Creation, Declared, Dependencies, Generation, Object, Origin, Progress,
+    Attempt, Calls, Creation, Declared, Dependencies, Extent, Generation, Object, Origin, Progress,
     Protection,
 };
 use purlin_model::schema::TypeSchema;
@@ -161,8 +161,16 @@ pub(crate) fn next_attempt(last: Option<Attempt>, fresh: IdempotencyKey) -> Atte
 }
 
 /// Assumes the worst of a call that is about to be made: that its reply will be lost.
-pub(crate) fn begin_create_call(creation: &mut Creation, fresh: IdempotencyKey) -> Attempt {
-    let attempt = next_attempt(creation.attempt, fresh);
+pub(crate) fn begin_create_call(
+    creation: &mut Creation,
+    extent: Extent,
+    fresh: IdempotencyKey,
+) -> Attempt {
+    let attempt = next_attempt(
+        creation.attempt.filter(|_| creation.extent == extent),
+        fresh,
+    );
+    creation.extent = extent;
     creation.attempt = Some(attempt);
     creation.calls = Calls::Unanswered;
     attempt

@@ -40,7 +40,7 @@ pub struct ResourceRow {
     pub chain: Chain,
     /// A renamed object once lived at this address, and a search by inputs might find it.
     pub no_probe: bool,
-    /// The row has moved, and its object still carries the former address.
+    /// The row has moved or was only linked, so its object is not marked with this address yet.
     pub owes_update: bool,
 }
 
@@ -142,9 +142,21 @@ pub struct Creation {
     /// The inputs that were unknown when this was written, and are stored as null.
     pub omitted_inputs: Vec<Path>,
     pub omitted_bindings: Vec<String>,
+    /// What `attempt` asked for.
+    #[serde(default)]
+    pub extent: Extent,
     /// Where the row was before it moved. The object, if it exists, is marked with one of these.
     pub former_addresses: Vec<Address>,
     pub attempt: Option<Attempt>,
+}
+
+/// How much of an object one call is to make. Calls of different extent never share a key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extent {
+    #[default]
+    Whole,
+    Placeholder,
+    WithoutBindings,
 }
 
 /// What became of the calls that tried to create an object.

@@ -4,20 +4,13 @@ use purlin_model::InstanceId;
 use purlin_model::event::Status;
 use purlin_model::plan::{Choice, Order, Planned, Question, Work};
 use purlin_model::provider::{Finding, Reconcile};
-use purlin_model::row::{Calls, Creation, Generation, Object, ResourceRow};
+use purlin_model::row::{Calls, Creation, Extent, Generation, Object, ResourceRow};
 
 use super::write::Job;
 use super::{Halt, Step};
 use crate::judge::Wanted;
 use crate::session::{Changed, Endpoint, Fallible};
 use crate::{search, transition};
-
-/// The two calls that can make an object.
-#[derive(Clone, Copy)]
-enum Call<'c> {
-    Precreate,
-    Reconcile(Option<&'c Planned>),
-}
 
 impl Job<'_> {
     pub(super) fn new_row(&self, wanted: &Wanted) -> ResourceRow {
@@ -65,9 +58,7 @@ impl Job<'_> {
         if row.current.object().is_none() {
             self.look_before_creating(&mut row, wanted).await?;
         }
-        let object = self
-            .call(&mut row, wanted, Call::Reconcile(planned))
-            .await?;
+        let object = self.call(&mut row, wanted, Extent::Whole, planned).await?;
         self.finish(row, wanted, object, planned).await?;
         Ok(Status::Created)
     }
@@ -91,7 +82,9 @@ impl Job<'_> {
         if row.current.object().is_some() {
             return Ok(self.run.ledger.put(self.entry, row).await?);
         }
-        let stub = self.call(&mut row, wanted, Call::Precreate).await?;
+        let stub = self
+            .call(&mut row, wanted, Extent::Placeholder, None)
+            .await?;
         self.save_unfinished(row, stub).await
     }
 
@@ -102,7 +95,9 @@ impl Job<'_> {
             inputs: wanted.inputs.clone(),
             bindings: Default::default(),
         };
-        let object = self.call(&mut row, &unbound, Call::Reconcile(None)).await?;
+        let object = self
+            .call(&mut row, &unbound, Extent::WithoutBindings, None)
+            .await?;
         self.save_unfinished(row, object).await
     }
 
@@ -110,26 +105,31 @@ impl Job<'_> {
         let creation = creation_of(&mut row.current);
         creation.partial = Some(object);
         creation.calls = Calls::Answered;
-        // The next call is another change, with a key of its own.
-        creation.attempt = None;
+
         Ok(self.run.ledger.put(self.entry, row).await?)
     }
 
-    async fn call(&self, row: &mut ResourceRow, wanted: &Wanted, call: Call<'_>) -> Step<Object> {
+    async fn call(
+        &self,
+        row: &mut ResourceRow,
+        wanted: &Wanted,
+        extent: Extent,
+        planned: Option<&Planned>,
+    ) -> Step<Object> {
         let (run, entry) = (self.run, self.entry);
         let endpoint = self.endpoint(row.current.instance_id)?;
         // The slot comes first, so that a crash leaves no more creates in doubt than were running.
         let slot = run.session.slot().await?;
         let creation = creation_of(&mut row.current);
         let earlier_calls = creation.calls;
-        let attempt = transition::begin_create_call(creation, run.session.new_id());
+        let attempt = transition::begin_create_call(creation, extent, run.session.new_id());
         run.ledger.put(entry, row.clone()).await?;
-        let changed = match call {
-            Call::Precreate => {
+        let changed = match extent {
+            Extent::Placeholder => {
                 run.status(entry, Status::PreCreating);
                 endpoint.precreate(slot, attempt, wanted.desired()).await
             }
-            Call::Reconcile(planned) => {
+            Extent::Whole | Extent::WithoutBindings => {
                 run.status(
                     entry,
                     match self.is_replacement(row) {

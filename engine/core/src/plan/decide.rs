@@ -140,6 +140,8 @@ impl<'r> Resource<'r> {
             object,
             updated: true,
         };
+        // No call has marked the object as ours yet.
+        row.owes_update = true;
         Ok(self.keeping(Rewrite::Link, row, Some(change)))
     }
 

@@ -18,6 +18,7 @@ mod readiness;
 mod removals;
 mod repair;
 mod selection;
+mod unfinished;
 mod walk;
 
 use std::cell::Cell;
@@ -86,8 +87,9 @@ async fn run_stages<'a>(
         false => Renames::default(),
     };
     let relocations = renames.relocate(&mut rows);
-    let planner = Planner {
-        on_record: search::objects_on_record(&rows),
+    let mut planner = Planner {
+        on_record: BTreeMap::new(),
+        identified: BTreeSet::new(),
         create_first: ordering::create_first_blocks(&blocks, &rows),
         session,
         blocks: &blocks,
@@ -99,6 +101,12 @@ async fn run_stages<'a>(
         found: Cell::new(0),
     };
     readiness::require_credentials(&planner).await?;
+    if options.converges() {
+        planner.identified =
+            unfinished::identify(session, &blocks, outline, &mut planner.rows).await?;
+    }
+    planner.on_record = search::objects_on_record(&planner.rows);
+    let planner = planner;
 
     let walked = walk::declared(&planner).await?;
     let undeclared = match options.goal {
@@ -146,6 +154,8 @@ struct Planner<'a> {
     renames: Renames,
     /// As they will be once the renames are done.
     rows: Rows,
+    /// The rows that also hold attributes which the store does not have yet.
+    identified: BTreeSet<Address>,
     /// By the address at which each row is stored now.
     versions: BTreeMap<Address, Version>,
     on_record: BTreeMap<Identity, Vec<Address>>,
@@ -196,7 +206,9 @@ impl Planner<'_> {
             work,
             origin: origin.into(),
             version: self.versions.get(address).copied(),
-            revised: row.filter(|row| self.rows.get(address) != Some(row)),
+            revised: row.filter(|row| {
+                self.identified.contains(address) || self.rows.get(address) != Some(row)
+            }),
             former_address: self.renames.former_address(address).cloned(),
             change: change.map(Box::new),
         }

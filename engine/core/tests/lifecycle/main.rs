@@ -1,0 +1,23 @@
+//! The lifecycle, one behaviour at a time. `harness` explains the notation.
+
+mod harness;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod adoption;
+mod basics;
+mod concurrency;
+mod cycles;
+mod deferral;
+mod deletion;
+mod providers;
+mod questions;
+mod recovery;
+mod refresh;
+mod renames;
+mod replacement;
+mod reporting;
+mod selection;
+mod settings;
+mod tasks;
+mod unknowns;

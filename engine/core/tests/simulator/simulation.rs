@@ -1,0 +1,438 @@
+//! Plays a case: its rounds, then a calm in which the stack must converge, then a destroy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use purlin_core::{Answer, Limits, PlanOptions};
+use purlin_model::event::Outcome;
+use purlin_model::plan::{Action, Goal, Plan, Question, Reason, Rewrite, Work};
+use purlin_model::{Address, Diagnostic};
+
+use crate::audit::{Audit, Rule, Scene, Verdict, Violation, id_of, row_at, rows};
+use crate::case::{Case, Edit, Flag, Round, Slot, Strike};
+use crate::coverage::{Coverage, Seen};
+use crate::director::{Director, RunState};
+use crate::settled;
+use crate::stack::{Stack, slot_of};
+use crate::support::provider::INJECTED;
+use crate::support::rig::{Loaded, Rig};
+
+/// Each question, deferred count or changed plan on a path through the graph can cost one apply.
+const MOST_CALM_APPLIES: usize = 12;
+
+/// The errors that a sound engine can meet in these cases.
+const EXPLAINED: [&str; 10] = [
+    INJECTED,
+    "call_timeout",
+    "interrupted",
+    "destroy_failed",
+    "plan_changed",
+    "owned_by_someone_else",
+    "object_linked_twice",
+    "invalid_selection",
+    "unsafe_selection",
+    // `-replace` named an instance that is deferred or not selected.
+    "unknown_address",
+];
+
+pub struct Report {
+    pub result: Result<Coverage, Violation>,
+    /// Empty unless it was asked for.
+    pub story: String,
+}
+
+pub fn simulate(case: &Case, narrate: bool) -> Report {
+    let stack = Stack::new(&case.kinds);
+    let audit = Audit::new(Scene::new(&stack, Goal::Converge, false));
+    let mut simulation = Simulation {
+        rig: Rig::new(Director::new(audit, case.timing, narrate)),
+        stack,
+        loaded: None,
+    };
+    let verdict = catch_unwind(AssertUnwindSafe(|| simulation.play(case)));
+    let verdict =
+        verdict.unwrap_or_else(|_| Err(Rule::NeverPanicsOrHangs.broken("see above".into())));
+    let director = &mut simulation.rig.lock().script;
+    Report {
+        result: verdict.map(|()| take(&mut director.audit.coverage)),
+        story: director.story.take().unwrap_or_default(),
+    }
+}
+
+struct Simulation {
+    rig: Rig<Director>,
+    stack: Stack,
+    /// The stack's HCL, and that loaded.
+    loaded: Option<(String, Rc<Loaded>)>,
+}
+
+/// How one plan and apply went.
+#[derive(Default)]
+struct Ending {
+    /// It succeeded, and nothing was left for later.
+    complete: bool,
+    /// Planning failed.
+    refused: bool,
+    questions: Vec<Question>,
+}
+
+impl Simulation {
+    fn play(&mut self, case: &Case) -> Verdict {
+        case.rounds.iter().try_for_each(|round| self.round(round))?;
+        if case.converges {
+            self.calm(&[])?;
+            self.check_converged()?;
+        }
+        self.calm(&[Flag::Destroy])?;
+        let verified = self.rig.block_on(self.rig.store().verify());
+        Rule::StoreIsIntact.demands(verified.is_ok(), || format!("{verified:?}"))?;
+        let shared = &mut *self.rig.lock();
+        shared.script.audit.coverage.saw(Seen::Destroyed);
+        settled::holds_exactly(&[], &shared.script.audit, &shared.truth)
+    }
+
+    fn round(&mut self, round: &Round) -> Verdict {
+        for &(slot, edit) in &round.edits {
+            self.stack.edit(slot, edit);
+            self.meddle(slot, edit);
+        }
+        let ending = self.run(&round.flags, &round.strikes, &[])?;
+        if round.flags.contains(&Flag::Answer) && !ending.questions.is_empty() {
+            self.run(&round.flags, &round.strikes, &ending.questions)?;
+        }
+        Ok(())
+    }
+
+    /// Does the part of an edit that happens in the cloud.
+    fn meddle(&mut self, slot: Slot, edit: Edit) {
+        let shared = &mut *self.rig.lock();
+        let (director, truth) = (&mut shared.script, &mut shared.truth);
+        if edit == Edit::TakeForeignName {
+            let instances = self.stack.instances().into_iter();
+            if let Some(name) = instances.filter(|i| i.slot == slot).find_map(|i| i.name) {
+                director.tell(|| format!("someone else makes {name}"));
+                truth.cloud.add_foreign(&name);
+                director.audit.foreign.insert(name);
+            }
+        }
+        // Without `read`, no engine could notice.
+        if !matches!(edit, Edit::Vanish | Edit::Alter) || !self.stack.blocks[slot].kind.read {
+            return;
+        }
+        let own = rows(truth).filter(|(address, _)| slot_of(address) == slot);
+        let mut ids = own.filter_map(|(_, row)| id_of(&row.current));
+        let Some(id) = ids
+            .find(|id| truth.cloud.objects.contains_key(*id))
+            .map(str::to_owned)
+        else {
+            return;
+        };
+        drop(ids);
+        director.tell(|| format!("by hand: {edit:?} {id}"));
+        if edit == Edit::Alter {
+            truth.cloud.alter(&id, "altered");
+        } else {
+            truth.cloud.objects.remove(&id);
+            director.audit.vanished.insert(id);
+        }
+    }
+
+    /// What a person does about `owned_by_someone_else` and `object_linked_twice`, where they are
+    /// true: the name is a foreign object's, an abandoned one's, or an old generation's elsewhere.
+    fn give_up_taken_names(&mut self, refused: bool) {
+        let shared = self.rig.lock();
+        let audit = &shared.script.audit;
+        for instance in self.stack.instances() {
+            let Some(name) = instance.name else { continue };
+            let remote = shared.truth.cloud.objects.get(&name);
+            let mark = remote.and_then(|remote| Some(&remote.mark.as_ref()?.1));
+            let left_by_another = audit.released.contains(&name) && mark != Some(&instance.address);
+            let doomed_elsewhere = rows(&shared.truth).any(|(at, row)| {
+                *at != instance.address && row.chain.iter().any(|old| audit.covers(old, &name))
+            });
+            if audit.foreign.contains(&name) || left_by_another || (refused && doomed_elsewhere) {
+                self.stack.blocks[instance.slot].take_fresh_name();
+            }
+        }
+    }
+
+    /// Runs with no faults, answering truthfully, until a run does all there is to do.
+    fn calm(&mut self, flags: &[Flag]) -> Verdict {
+        let mut ending = Ending::default();
+        for _ in 0..MOST_CALM_APPLIES {
+            ending = self.run(flags, &[], &ending.questions)?;
+            if ending.complete {
+                return Ok(());
+            }
+            self.give_up_taken_names(ending.refused);
+        }
+        Err(Rule::Converges.broken(format!("{MOST_CALM_APPLIES} applies were not enough")))
+    }
+
+    fn check_converged(&mut self) -> Verdict {
+        {
+            let shared = &mut *self.rig.lock();
+            settled::holds_exactly(&self.stack.instances(), &shared.script.audit, &shared.truth)?;
+            settled::objects_match(&self.stack, &shared.truth)?;
+            shared.script.audit.coverage.saw(Seen::Converged);
+        }
+        let plan = self.plan(PlanOptions::default(), &[])?;
+        let is_empty = plan.is_some_and(|plan| !plan.has_changes());
+        Rule::Converges.demands(is_empty, || "the next plan is not empty".to_owned())
+    }
+
+    /// Looks in the cloud. Where a type cannot be linked, the person deletes the object instead.
+    fn answers(&mut self, questions: &[Question]) -> BTreeMap<Address, Answer> {
+        let shared = &mut *self.rig.lock();
+        let (audit, truth) = (&mut shared.script.audit, &mut shared.truth);
+        let mut answers = BTreeMap::new();
+        for question in questions {
+            if answers.contains_key(&question.address) {
+                continue;
+            }
+            let can_link = self.stack.blocks[slot_of(&question.address)].kind.read;
+            let answer = match audit.made_by(question.instance_id, truth) {
+                Some(id) if can_link => Answer::Link(id),
+                Some(id) => {
+                    if !rows(truth).any(|(_, row)| row.generations().any(|g| id_of(g) == Some(&id)))
+                    {
+                        truth.cloud.objects.remove(&id);
+                    }
+                    Answer::Choice(question.choice)
+                }
+                None => Answer::Choice(question.choice),
+            };
+            audit.coverage.saw(match answer {
+                Answer::Link(_) => Seen::Link,
+                Answer::Choice(_) => Seen::Answer,
+            });
+            answers.insert(question.address.clone(), answer);
+        }
+        answers
+    }
+
+    fn options(&mut self, flags: &[Flag]) -> PlanOptions {
+        let mut options = PlanOptions::default();
+        self.rig.limits = Limits::default();
+        let pattern = |slot| self.stack.block_address(slot).to_string();
+        for &flag in flags {
+            let converging = options.goal == Goal::Converge;
+            match flag {
+                Flag::Destroy => options.goal = Goal::Destroy,
+                Flag::Repair if converging => options.goal = Goal::Repair,
+                Flag::OneAtATime => self.rig.limits.parallelism = std::num::NonZeroUsize::MIN,
+                _ if options.goal == Goal::Repair => {}
+                Flag::NoRefresh => options.skip_refresh = true,
+                Flag::Force if converging => options.force = true,
+                Flag::Adopt => options.adopt = true,
+                Flag::Dev => options.dev = true,
+                Flag::Target(slot) => options.targets.push(pattern(slot)),
+                Flag::Exclude(slot) => options.excludes.push(pattern(slot)),
+                Flag::Replace(slot) if converging => {
+                    let shared = self.rig.lock();
+                    let instances = self
+                        .stack
+                        .instances()
+                        .into_iter()
+                        .filter(|i| i.slot == slot);
+                    let stored = instances.filter(|i| row_at(&shared.truth, &i.address).is_some());
+                    options.replace.extend(stored.take(1).map(|i| i.address));
+                }
+                Flag::Repair | Flag::Force | Flag::Replace(_) | Flag::Answer => {}
+            }
+        }
+        options
+    }
+
+    fn load(&mut self) -> Rc<Loaded> {
+        let hcl = self.stack.hcl();
+        if let Some((_, loaded)) = self.loaded.as_ref().filter(|(text, _)| *text == hcl) {
+            return loaded.clone();
+        }
+        self.rig.lock().script.tell(|| format!("\n{hcl}"));
+        let loaded = Loaded::new(&hcl).unwrap_or_else(|errors| panic!("{errors}\n{hcl}"));
+        self.loaded.insert((hcl, loaded)).1.clone()
+    }
+
+    fn plan(
+        &mut self,
+        options: PlanOptions,
+        strikes: &[Strike],
+    ) -> Result<Option<Arc<Plan>>, Violation> {
+        let loaded = self.load();
+        {
+            let director = &mut self.rig.lock().script;
+            director.run = RunState::under(strikes);
+            (director.audit).begin(Scene::new(&self.stack, options.goal, options.adopt));
+        }
+        let planned = self.rig.plan(&loaded, options);
+        let director = &mut self.rig.lock().script;
+        director.audit.violation.take().map_or(Ok(()), Err)?;
+        match planned {
+            Ok(plan) => {
+                director.tell(|| format!("  plan: {}", summary(&plan)));
+                director.audit.scene.plan = Some(plan.clone());
+                Ok(Some(plan))
+            }
+            Err(errors) => {
+                director.tell(|| format!("  no plan: {errors}"));
+                explained(&errors, &mut director.audit.coverage).map(|()| None)
+            }
+        }
+    }
+
+    fn run(
+        &mut self,
+        flags: &[Flag],
+        strikes: &[Strike],
+        asked: &[Question],
+    ) -> Result<Ending, Violation> {
+        let loaded = self.load();
+        let options = PlanOptions {
+            answers: self.answers(asked),
+            ..self.options(flags)
+        };
+        self.rig
+            .lock()
+            .script
+            .tell(|| format!("run {flags:?} {:?}", options.answers));
+        let Some(plan) = self.plan(options, strikes)? else {
+            return Ok(Ending {
+                refused: true,
+                ..Ending::default()
+            });
+        };
+        self.check_selection(&plan, flags)?;
+        self.rig.save(&plan);
+        let interrupt = self.rig.lock().script.run.interrupt.clone();
+        let outcome = self
+            .rig
+            .block_on(self.rig.start(loaded, plan.clone(), interrupt));
+
+        let shared = &mut *self.rig.lock();
+        shared.script.tell(|| {
+            format!(
+                "  {}",
+                outcome.map_or("crashed".into(), |o| format!("{o:?}"))
+            )
+        });
+        let (run, audit) = (take(&mut shared.script.run), &mut shared.script.audit);
+        audit.violation.take().map_or(Ok(()), Err)?;
+        settled::finished_objects_exist(audit, &shared.truth)?;
+        explained(&run.errors, &mut audit.coverage)?;
+        let truthful = match outcome {
+            Some(Outcome::Succeeded) => run.errors.is_empty() && run.questions.is_empty(),
+            Some(Outcome::Failed) => !run.errors.is_empty(),
+            Some(Outcome::Unanswered) => run.errors.is_empty() && !run.questions.is_empty(),
+            Some(Outcome::Interrupted) => run.interrupt.is_stopped(),
+            None => true,
+        };
+        Rule::OutcomeIsTruthful.demands(truthful, || format!("the run ended {outcome:?}"))?;
+        count(&plan, &mut audit.coverage);
+        let only_links = plan
+            .entries
+            .iter()
+            .any(|e| e.work == Work::Keep(Rewrite::Link));
+        Ok(Ending {
+            complete: outcome == Some(Outcome::Succeeded) && plan.complete && !only_links,
+            refused: false,
+            questions: run.questions,
+        })
+    }
+
+    fn check_selection(&self, plan: &Plan, flags: &[Flag]) -> Verdict {
+        let changing = plan
+            .entries
+            .iter()
+            .filter(|entry| entry.action() != Action::Noop);
+        let changed: BTreeSet<_> = changing.map(|entry| &entry.address.resource).collect();
+        flags.iter().try_for_each(|&flag| {
+            let allowed = |block: &&purlin_model::ResourceAddress| {
+                let slot = slot_of(&block.instance(None));
+                match (flag, plan.goal) {
+                    (Flag::Target(target), Goal::Converge) => {
+                        self.stack.needs(target).contains(&slot)
+                    }
+                    (Flag::Target(target), Goal::Destroy) => {
+                        slot == target || self.stack.ever_led(slot, target)
+                    }
+                    (Flag::Exclude(excluded), Goal::Converge | Goal::Destroy) => {
+                        **block != self.stack.block_address(excluded)
+                    }
+                    _ => true,
+                }
+            };
+            Rule::OnlySelectedChanges.demands(changed.iter().all(allowed), || {
+                format!("{flag:?} changes {changed:?}")
+            })
+        })
+    }
+}
+
+fn explained(diagnostics: &[Diagnostic], coverage: &mut Coverage) -> Verdict {
+    diagnostics
+        .iter()
+        .filter(|d| d.is_error())
+        .try_for_each(|error| {
+            if error.code == "owned_by_someone_else" {
+                coverage.saw(Seen::ForeignRefused);
+            }
+            Rule::OnlyExplainedErrors
+                .demands(EXPLAINED.contains(&&*error.code), || error.to_string())
+        })
+}
+
+fn count(plan: &Plan, coverage: &mut Coverage) {
+    let any = |test: &dyn Fn(&purlin_model::plan::Entry) -> bool| plan.entries.iter().any(test);
+    let because = |reason| any(&|e| e.change.as_ref().is_some_and(|c| c.reason == Some(reason)));
+    let defers = any(&|e| e.action() == Action::Defer);
+    let seen = [
+        (true, Seen::Apply),
+        (
+            any(&|e| e.action() == Action::Replace && !e.deletes_first()),
+            Seen::CreateFirst,
+        ),
+        (
+            any(&|e| e.action() == Action::Replace && e.deletes_first()),
+            Seen::DeleteFirst,
+        ),
+        (any(&|e| e.may_replace().is_some()), Seen::LateReplacement),
+        (any(&|e| e.action() == Action::Adopt), Seen::Adoption),
+        (any(&|e| e.former_address.is_some()), Seen::Move),
+        (because(Reason::ModeChanged), Seen::ModeSwitch),
+        (because(Reason::Gone), Seen::Gone),
+        (defers, Seen::Deferral),
+        (
+            !defers && !plan.complete && plan.has_changes(),
+            Seen::Selection,
+        ),
+        (
+            plan.goal == Goal::Repair && plan.has_changes(),
+            Seen::Repair,
+        ),
+    ];
+    (seen.into_iter().filter(|(so, _)| *so)).for_each(|(_, seen)| coverage.saw(seen));
+}
+
+fn summary(plan: &Plan) -> String {
+    let entries = plan.entries.iter().map(|entry| {
+        let first = if entry.deletes_first() {
+            " delete-first"
+        } else {
+            ""
+        };
+        let may = entry
+            .may_replace()
+            .map(|order| format!(" may replace {order:?}"));
+        format!(
+            "{} {:?}{first}{}",
+            entry.address,
+            entry.action(),
+            may.unwrap_or_default()
+        )
+    });
+    entries.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,135 @@
+//! The model cloud's resource types. A type's name lists its features, as in `t_read_pre`.
+//!
+//! Every type takes `v` and `ref`, which update in place, and `k` and `name`, which replace. It
+//! returns `id`, which is stable and is the physical identity, and `out`, which equals `v`.
+
+use purlin_model::provider::{Comparison, Diff, Verdict};
+use purlin_model::schema::{Traits, TypeSchema};
+use purlin_model::{BlockKind, Path, Presence, Schema, Type, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kind {
+    pub read: bool,
+    /// Has `precreate`.
+    pub pre: bool,
+    /// Replaces delete-first.
+    pub df: bool,
+    /// The id is the input `name`. Otherwise it derives from the instance id.
+    pub named: bool,
+    /// Each create draws a new id, so repeating one duplicates the object.
+    pub once: bool,
+    /// Has a local variant.
+    pub modes: bool,
+    /// Leaves every verdict to the engine.
+    pub nodiff: bool,
+    /// A changed `ref` replaces, though the schema does not say so.
+    pub strict: bool,
+    /// Every reconcile returns a new `out`.
+    pub restless: bool,
+    /// `diff` foresees `out`.
+    pub plans: bool,
+}
+
+const TRIGGERS: [&str; 2] = ["k", "name"];
+
+impl Kind {
+    fn features(&mut self) -> [(&'static str, &mut bool); 10] {
+        [
+            ("read", &mut self.read),
+            ("pre", &mut self.pre),
+            ("df", &mut self.df),
+            ("named", &mut self.named),
+            ("once", &mut self.once),
+            ("modes", &mut self.modes),
+            ("nodiff", &mut self.nodiff),
+            ("strict", &mut self.strict),
+            ("restless", &mut self.restless),
+            ("plans", &mut self.plans),
+        ]
+    }
+
+    pub fn of(type_name: &str) -> Self {
+        let mut kind = Self::default();
+        for (feature, present) in kind.features() {
+            *present = type_name.split('_').any(|word| word == feature);
+        }
+        kind
+    }
+
+    pub fn type_name(mut self) -> String {
+        let present = self.features().into_iter().filter(|(_, on)| **on);
+        let words: Vec<_> = present.map(|(feature, _)| feature).collect();
+        match words.is_empty() {
+            true => "t_plain".to_owned(),
+            false => format!("t_{}", words.join("_")),
+        }
+    }
+
+    pub fn diff(self, comparison: Comparison<'_>) -> Diff {
+        let new = comparison.new;
+        let planned = self.plans.then(|| purlin_model::plan::Planned {
+            attributes: Value::object([
+                ("id".to_owned(), Value::unknown(Type::String)),
+                ("out".to_owned(), input(new.inputs, "v").clone()),
+            ]),
+            private: Default::default(),
+        });
+        let Some(old) = comparison.old else {
+            return Diff {
+                planned,
+                ..Diff::default()
+            };
+        };
+        let differs = |name: &str| !input(old.inputs, name).same_as(input(new.inputs, name));
+        let triggers = TRIGGERS.into_iter().chain(self.strict.then_some("ref"));
+        let replace_paths: Vec<_> = triggers
+            .filter(|name| input(new.inputs, name).is_wholly_known() && differs(name))
+            .map(Path::attribute)
+            .collect();
+        let same_bindings = old.bindings.keys().eq(new.bindings.keys())
+            && (old.bindings.values().zip(new.bindings.values())).all(|(a, b)| a.same_as(b));
+        let verdict = if !replace_paths.is_empty() {
+            Verdict::Replace
+        } else if !same_bindings || ["v", "ref", "k", "name"].into_iter().any(differs) {
+            Verdict::Update
+        } else {
+            Verdict::Noop
+        };
+        Diff {
+            verdict: Some(verdict),
+            replace_paths,
+            planned,
+            ..Diff::default()
+        }
+    }
+}
+
+fn input<'a>(inputs: &'a Value, name: &str) -> &'a Value {
+    (inputs.attribute(name)).unwrap_or_else(|| panic!("the inputs {inputs} lack {name}"))
+}
+
+pub fn schema(block: BlockKind, type_name: &str, version: u64) -> TypeSchema {
+    let kind = Kind::of(type_name);
+    let inputs = ["v", "ref", "k", "name", "secret"].map(|n| (n, Type::String, Presence::Optional));
+    let attributes = ["id", "out"].map(|name| (name, Type::String, Presence::Computed));
+    let mut schema = Schema::of(inputs.into_iter().chain(attributes));
+    schema.attributes.get_mut("secret").unwrap().write_only = true;
+    TypeSchema {
+        kind: block,
+        name: type_name.to_owned(),
+        schema,
+        version,
+        traits: Traits {
+            read: kind.read,
+            diff: !kind.nodiff,
+            precreate: kind.pre,
+            diff_creates: kind.plans,
+            stable_attributes: ["id".to_owned()].into(),
+            replace_triggers: TRIGGERS.map(str::to_owned).into(),
+            delete_first: kind.df,
+            create_not_repeatable: kind.once,
+            has_local_mode: kind.modes,
+            ..Traits::default()
+        },
+    }
+}
