@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use purlin_proto::v1::{Action, Events, Outcome, PlanSummary, Question, event::Event};
+use purlin_proto::v1::{Action, Events, Outcome, PlanEntry, PlanSummary, Question, event::Event};
 use tokio::time::MissedTickBehavior;
 use tonic::Streaming;
 
@@ -23,6 +23,8 @@ pub enum Operation {
     Apply,
     /// Reads a saved plan without showing it.
     Recall,
+    /// Plans an edit of the state, whose entries are kept and not shown.
+    Edit,
 }
 
 pub struct Report {
@@ -30,6 +32,7 @@ pub struct Report {
     pub plan: Option<PlanSummary>,
     pub counts: PlanCounts,
     pub deferred: BTreeSet<String>,
+    pub edits: Vec<PlanEntry>,
     pub questions: Vec<Question>,
     pub steps: ApplyTally,
 }
@@ -85,6 +88,7 @@ impl<'a> Follower<'a> {
                 plan: None,
                 counts: PlanCounts::default(),
                 deferred: BTreeSet::new(),
+                edits: Vec::new(),
                 questions: Vec::new(),
                 steps: ApplyTally::default(),
             },
@@ -112,7 +116,8 @@ impl<'a> Follower<'a> {
     fn show(&mut self, event: &Event, now: Instant) {
         let counts = &self.report.counts;
         match event {
-            Event::Planned(_) | Event::Plan(_) if self.operation == Operation::Recall => {}
+            Event::Planned(_) | Event::Plan(_)
+                if matches!(self.operation, Operation::Recall | Operation::Edit) => {}
             _ if self.console.prints_events() => {
                 if let Some(line) = json::events::from_engine(event, self.operation, counts) {
                     self.pending += &json::line(&line);
@@ -142,6 +147,8 @@ impl<'a> Follower<'a> {
                     report.counts.record(&entry);
                     if entry.action() == Action::Defer {
                         report.deferred.insert(entry.address);
+                    } else if self.operation == Operation::Edit {
+                        report.edits.push(entry);
                     }
                 }
             }

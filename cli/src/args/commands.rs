@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Parser, Subcommand};
 
+use super::edits::{Move, Remove, Taint};
 use super::flags::{Input, Planning, Running, Selection, Steering, positive};
 
 /// Purlin plans and applies infrastructure from Terraform configuration.
@@ -82,6 +83,9 @@ pub enum Command {
         /// Plan to destroy everything
         #[arg(long)]
         destroy: bool,
+        /// Only record in the state what has changed outside Purlin
+        #[arg(long, conflicts_with = "destroy")]
+        refresh_only: bool,
         #[command(flatten)]
         planning: Planning,
         #[command(flatten)]
@@ -102,6 +106,9 @@ pub enum Command {
         /// Destroy everything
         #[arg(long)]
         destroy: bool,
+        /// Only record in the state what has changed outside Purlin
+        #[arg(long, conflicts_with = "destroy")]
+        refresh_only: bool,
         #[command(flatten)]
         planning: Planning,
         #[command(flatten)]
@@ -116,6 +123,15 @@ pub enum Command {
         /// Do not ask for confirmation
         #[arg(long)]
         auto_approve: bool,
+        #[command(flatten)]
+        planning: Planning,
+        #[command(flatten)]
+        running: Running,
+    },
+
+    /// Record in the state what has changed outside Purlin
+    #[command(after_help = "This is `apply -refresh-only -auto-approve`. It changes no object.")]
+    Refresh {
         #[command(flatten)]
         planning: Planning,
         #[command(flatten)]
@@ -185,7 +201,14 @@ Examples:
         raw: bool,
     },
 
-    /// Inspect the state
+    /// Have the next apply replace a resource
+    #[command(after_help = "Example:\n  purlin taint 'fs_file.page[0]'")]
+    Taint(Taint),
+
+    /// Undo `taint`
+    Untaint(Taint),
+
+    /// Inspect or edit the state
     #[command(subcommand)]
     State(StateCommand),
 
@@ -221,4 +244,21 @@ pub enum StateCommand {
         #[arg(value_name = "ADDR")]
         address: String,
     },
+
+    /// Give resources another address
+    #[command(
+        alias = "move",
+        after_help = "Examples:
+  purlin state mv fs_file.old fs_file.new
+  purlin state mv 'fs_file.page[0]' 'fs_file.page[\"home\"]'
+  purlin state mv module.db module.app.module.db"
+    )]
+    Mv(Move),
+
+    /// Stop tracking resources, and keep their objects
+    #[command(
+        alias = "remove",
+        after_help = "Example:\n  purlin state rm -dry-run module.db"
+    )]
+    Rm(Remove),
 }

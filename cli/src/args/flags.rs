@@ -65,7 +65,7 @@ pub struct Selection {
     exclude: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Running {
     /// Print one JSON event a line
     #[arg(long)]
@@ -83,7 +83,7 @@ pub struct Running {
     pub lock_timeout_ms: u64,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Input {
     /// With false, never prompt
     #[arg(long, value_name = "BOOL", value_parser = boolean, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -298,7 +298,7 @@ pub fn positive<T: FromStr + Default + PartialOrd>(text: &str) -> Result<T, Refu
     number.ok_or("expected a whole number from 1")
 }
 
-fn milliseconds(text: &str) -> Result<u64, Refusal> {
+pub fn milliseconds(text: &str) -> Result<u64, Refusal> {
     let duration = if text == "0" {
         Some(SignedDuration::ZERO)
     } else {

@@ -1,6 +1,7 @@
 //! Reads the command line. No error here repeats a value, since any of them may be a secret.
 
 mod commands;
+mod edits;
 mod flags;
 mod spelling;
 #[cfg(test)]
@@ -14,10 +15,11 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
 
 pub use self::commands::{Arguments, Command, StateCommand};
+pub use self::edits::Edit;
 pub use self::flags::{Planning, Running};
 use crate::failure::{Failure, Result};
 
-const EVENT_COMMANDS: [&str; 5] = ["plan", "apply", "destroy", "rollback", "drift"];
+const EVENT_COMMANDS: [&str; 6] = ["plan", "apply", "destroy", "refresh", "rollback", "drift"];
 
 /// The request, and how to print, which is known even if the request is faulty.
 pub struct Invocation {
@@ -84,7 +86,7 @@ fn refuse_planning_flags(apply: &ArgMatches) -> Result<(), String> {
     let planning = Planning::augment_args(clap::Command::new("planning"));
     let ids = planning.get_arguments().map(|flag| flag.get_id().as_str());
     let mut given = ids
-        .chain(["destroy"])
+        .chain(["destroy", "refresh_only"])
         .filter(|id| apply.value_source(id) == Some(ValueSource::CommandLine));
     given.next().map_or(Ok(()), |id| {
         let flag = id.replace('_', "-");

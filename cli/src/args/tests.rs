@@ -164,10 +164,10 @@ fn usage_errors_name_the_fault() {
     let lines = [
         "plna",
         "state",
-        "state mv a b",
+        "state mv a",
         "state show",
         "show -json",
-        "plan -refresh-only",
+        "plan -refresh-only -destroy",
         "plan extra",
         "plan -out",
         "plan -var",

@@ -1,6 +1,7 @@
 //! Carries out each command through the engine.
 
 mod apply;
+mod edit;
 mod inspect;
 mod output;
 mod plan;
@@ -26,10 +27,11 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
             out,
             detailed_exitcode,
             destroy,
+            refresh_only,
             planning,
             running,
         } => {
-            let request = request(planning, destroy)?;
+            let request = request(planning, goal(destroy, refresh_only))?;
             plan::plan(
                 context,
                 request,
@@ -48,12 +50,13 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
             file: None,
             auto_approve,
             destroy,
+            refresh_only,
             planning,
             running,
         } => {
             apply::apply(
                 context,
-                request(planning, destroy)?,
+                request(planning, goal(destroy, refresh_only))?,
                 &running,
                 auto_approve,
                 false,
@@ -67,13 +70,21 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         } => {
             apply::apply(
                 context,
-                request(planning, true)?,
+                request(planning, Goal::Destroy)?,
                 &running,
                 auto_approve,
                 false,
             )
             .await
         }
+        Command::Refresh { planning, running } => {
+            let request = request(planning, Goal::Refresh)?;
+            apply::apply(context, request, &running, true, false).await
+        }
+        Command::Taint(taint) => edit::run(context, taint.edit(Goal::Taint)).await,
+        Command::Untaint(taint) => edit::run(context, taint.edit(Goal::Untaint)).await,
+        Command::State(StateCommand::Mv(moving)) => edit::run(context, moving.edit()).await,
+        Command::State(StateCommand::Rm(removal)) => edit::run(context, removal.edit()).await,
         Command::Drift {
             repair,
             auto_approve,
@@ -110,12 +121,16 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     }
 }
 
-fn request(planning: Planning, destroy: bool) -> Result<CreatePlanRequest> {
+fn request(planning: Planning, goal: Goal) -> Result<CreatePlanRequest> {
     let mut request = planning.request()?;
-    request.set_goal(if destroy {
-        Goal::Destroy
-    } else {
-        Goal::Converge
-    });
+    request.set_goal(goal);
     Ok(request)
+}
+
+fn goal(destroy: bool, refresh_only: bool) -> Goal {
+    match (destroy, refresh_only) {
+        (true, _) => Goal::Destroy,
+        (_, true) => Goal::Refresh,
+        _ => Goal::Converge,
+    }
 }

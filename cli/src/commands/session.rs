@@ -121,10 +121,14 @@ impl Session<'_> {
             limits: Some(running.limits()),
             ..request.clone()
         };
+        let operation = match request.edit {
+            Some(_) => Operation::Edit,
+            None => Operation::Plan,
+        };
         let run = self.context.interrupts.begin_run()?;
         let stream = self.client().create_plan(request).await?.into_inner();
         let started = |id: &str| run.started(&self.engine.client, id);
-        let report = follow(stream, Operation::Plan, &self.context.console, started).await;
+        let report = follow(stream, operation, &self.context.console, started).await;
         self.context.interrupts.check()?;
         Ok(report)
     }

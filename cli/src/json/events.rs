@@ -165,8 +165,9 @@ fn plan(plan: &PlanSummary, counts: &PlanCounts) -> Json {
         (&output.name, json!({ "before": before, "after": after }))
     });
     json!({
-        "plan_id": plan.plan_id,
-        "digest": plan.digest,
+        "plan_id": optional(&plan.plan_id),
+        "digest": optional(&plan.digest),
+        "denied": plan.denied,
         "stack": plan.stack,
         "stage": plan.stage,
         "goal": super::goal(plan.goal()),

@@ -6,6 +6,7 @@
 mod change;
 mod diagnostic;
 mod diff;
+mod edit;
 mod outputs;
 mod paths;
 mod plan;
@@ -16,6 +17,7 @@ mod tests;
 pub mod text;
 
 pub use self::diagnostic::{diagnostic, split_excerpt};
+pub use self::edit::edit;
 pub use self::outputs::{output, outputs, outputs_section};
 pub use self::plan::{PlanView, plan_origin};
 pub use self::state::{history, row};

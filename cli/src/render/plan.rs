@@ -17,10 +17,17 @@ const BODY_INDENT: usize = 6;
 #[derive(Default)]
 pub struct PlanView {
     begun: bool,
+    drifted: bool,
 }
 
 impl PlanView {
     pub fn entry(&mut self, out: &mut String, entry: &PlanEntry) {
+        if is_drift(entry) {
+            if !std::mem::replace(&mut self.drifted, true) {
+                out.push_str("These objects have changed outside Purlin:\n\n");
+            }
+            return drift(out, entry);
+        }
         let acts = entry.action() != Action::Noop || !entry.former_address.is_empty();
         if (acts || !entry.pending_deletions.is_empty())
             && !std::mem::replace(&mut self.begun, true)
@@ -29,7 +36,7 @@ impl PlanView {
         }
         if acts {
             heading(out, entry);
-            block(out, entry);
+            block(out, entry, entry.action());
             out.push('\n');
         }
         for old in &entry.pending_deletions {
@@ -56,7 +63,12 @@ impl PlanView {
     }
 
     pub fn end(&self, out: &mut String, plan: &PlanSummary, counts: &PlanCounts) {
-        if self.begun || plan.has_changes {
+        if plan.goal() == Goal::Refresh && plan.has_changes {
+            put!(
+                out,
+                "{BOLD}Plan:{BOLD:#} update the state, and change no object.\n"
+            );
+        } else if self.begun || plan.has_changes {
             put!(out, "{BOLD}Plan:{BOLD:#} {}.\n", totals(counts));
         } else {
             let (verdict, meaning) = match plan.goal() {
@@ -65,7 +77,12 @@ impl PlanView {
                     "Your infrastructure matches the configuration.",
                 ),
                 Goal::Destroy => ("No changes.", "There is nothing to destroy."),
-                Goal::Repair => ("No drift.", "The objects that were read match the state."),
+                Goal::Taint | Goal::Untaint | Goal::Move | Goal::Forget => {
+                    ("No changes.", "The state stays as it is.")
+                }
+                Goal::Repair | Goal::Refresh => {
+                    ("No drift.", "The objects that were read match the state.")
+                }
                 Goal::Rollback => ("No changes.", "Your infrastructure matches that version."),
             };
             put!(out, "{GREEN}{verdict}{GREEN:#} {meaning}\n");
@@ -177,8 +194,29 @@ fn heading(out: &mut String, entry: &PlanEntry) {
     }
 }
 
-fn block(out: &mut String, entry: &PlanEntry) {
-    let action = entry.action();
+fn is_drift(entry: &PlanEntry) -> bool {
+    entry.action() == Action::Noop && matches!(entry.reason.as_str(), "drifted" | "gone")
+}
+
+/// What has already happened to an object, drawn like the action that would have done it.
+fn drift(out: &mut String, entry: &PlanEntry) {
+    let (action, event) = match entry.after {
+        Some(_) => (Action::Update, "has changed"),
+        None => (Action::Delete, "no longer exists"),
+    };
+    put!(
+        out,
+        "  {BOLD}# {}{BOLD:#} {event}\n",
+        escape(&entry.address)
+    );
+    if !entry.former_address.is_empty() {
+        put!(out, "  # (moved from {})\n", escape(&entry.former_address));
+    }
+    block(out, entry, action);
+    out.push('\n');
+}
+
+fn block(out: &mut String, entry: &PlanEntry, action: Action) {
     let (symbol, style, _) = describe(action, entry.delete_first);
     put!(
         out,

@@ -102,6 +102,11 @@ pub fn history(version: &ListHistoryResponse) -> String {
         Goal::Destroy => "destroy",
         Goal::Repair => "drift repair",
         Goal::Rollback => "rollback",
+        Goal::Refresh => "refresh",
+        Goal::Taint => "taint",
+        Goal::Untaint => "untaint",
+        Goal::Move => "state mv",
+        Goal::Forget => "state rm",
     };
     let style = match version.outcome() {
         Outcome::Succeeded => GREEN,
@@ -119,6 +124,7 @@ pub fn history(version: &ListHistoryResponse) -> String {
         let (symbol, style, _) = describe(change.action(), false);
         let status = match (change.status(), change.action()) {
             (RowStatus::Unspecified, Action::Forget) => "forgotten".to_owned(),
+            (RowStatus::Unspecified, _) if version.goal() == Goal::Move => "moved away".to_owned(),
             (RowStatus::Unspecified, _) => "removed".to_owned(),
             (status, _) => row_status(status),
         };

@@ -14,6 +14,7 @@ pub fn prompt(plan: &PlanSummary) -> String {
     let stage = quote(&plan.stage);
     let question = match plan.goal() {
         Goal::Destroy => format!("Destroy these resources in stage {stage}? There is no undo."),
+        Goal::Refresh => format!("Record these changes in the state of stage {stage}?"),
         _ => format!("Perform these actions in stage {stage}?"),
     };
     format!(
@@ -53,7 +54,8 @@ pub fn questions<'a>(questions: impl IntoIterator<Item = &'a Question>) -> Strin
 
 pub fn apply_summary(goal: Goal, exit: Exit, steps: &ApplyTally) -> String {
     let operation = match goal {
-        Goal::Converge => "Apply",
+        Goal::Converge | Goal::Taint | Goal::Untaint | Goal::Move | Goal::Forget => "Apply",
+        Goal::Refresh => "Refresh",
         Goal::Destroy => "Destroy",
         Goal::Repair => "Repair",
         Goal::Rollback => "Rollback",

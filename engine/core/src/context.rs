@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use purlin_lang::{Config, Files};
+use purlin_model::address::AddressPrefix;
 use purlin_model::event::Events;
 use purlin_model::plan::{Choice, Goal};
 use purlin_model::provider::Providers;
@@ -127,4 +128,21 @@ pub enum Answer {
     /// The object exists, and this import id finds it.
     Link(String),
     Choice(Choice),
+}
+
+/// A change that a person makes to the rows by hand.
+#[derive(Clone, Debug)]
+pub enum StateEdit {
+    Taint {
+        address: Address,
+        /// False takes the mark away.
+        tainted: bool,
+        allow_missing: bool,
+    },
+    Move {
+        from: AddressPrefix,
+        to: AddressPrefix,
+    },
+    /// Drop the rows, and keep their objects.
+    Forget(Vec<AddressPrefix>),
 }

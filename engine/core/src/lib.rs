@@ -20,7 +20,8 @@ mod validate;
 
 pub use apply::apply;
 pub use context::{
-    Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source,
+    Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source, StateEdit,
 };
-pub use plan::plan;
+pub use plan::{Proposal, plan, plan_edit, propose};
+pub use search::not_in_state;
 pub use validate::{Validation, validate};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Generation, Identity, ResourceRow, Row};
-use purlin_model::{Address, Diagnostic, Value};
+use purlin_model::{Address, Diagnostic, StageId, Value, nearest};
 
 use crate::session::{Endpoint, Fallible};
 
@@ -60,6 +60,25 @@ pub(crate) fn linked_twice(address: &Address, holder: &Address) -> Diagnostic {
         "If the resource was renamed, add a moved block. If {holder} is giving the object up, \
          apply that first with -target."
     ))
+}
+
+/// For an address, or a prefix of addresses, that names none of the `stored` ones exactly.
+pub fn not_in_state<'a>(
+    stage: &StageId,
+    wanted: &impl ToString,
+    stored: impl Iterator<Item = &'a Address>,
+) -> Diagnostic {
+    let wanted = wanted.to_string();
+    let texts: Vec<String> = stored.map(Address::to_string).collect();
+    let keyed = format!("{wanted}[");
+    let instance = texts.iter().find(|text| text.starts_with(&keyed));
+    let help = match (instance, nearest(&wanted, texts.iter().map(String::as_str))) {
+        (Some(first), _) => format!("Name one instance, such as {first}."),
+        (_, Some(similar)) => format!("Did you mean {similar}?"),
+        _ => "`purlin state list` shows what is there.".to_owned(),
+    };
+    let summary = format!("{wanted} is not in the state of stage {:?}", stage.stage);
+    Diagnostic::error("not_in_state", summary).with_help(help)
 }
 
 /// The address of every object that a stage has on record, old generations included.

@@ -18,7 +18,8 @@ pub struct Plan {
     pub author: String,
     pub created_at: Timestamp,
     pub variables: BTreeMap<String, Value>,
-    /// The rows that renames rewrite or remove, in one write before any other step.
+    /// The rows that renames, a refresh or an edit rewrite or remove, in one write before any
+    /// other step.
     pub relocations: BTreeMap<Address, Option<Row>>,
     /// In address order. What a selection leaves out has no entry.
     pub entries: Vec<Entry>,
@@ -41,6 +42,25 @@ pub enum Goal {
     Repair,
     /// Converge on the configuration and variables of an earlier run.
     Rollback,
+    /// Make the rows and outputs match the objects.
+    Refresh,
+    /// Change the rows as a person says, with no configuration and no provider.
+    Edit(Edit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edit {
+    Taint,
+    Untaint,
+    Move,
+    Forget,
+}
+
+impl Goal {
+    /// Whether the whole apply is one write to the store, and touches no object.
+    pub fn only_records(self) -> bool {
+        matches!(self, Self::Refresh | Self::Edit(_))
+    }
 }
 
 /// The rows that a plan rests on, as it saw them. `None` means that there was no row.
@@ -71,6 +91,16 @@ pub struct Entry {
     pub former_address: Option<Address>,
     /// Absent where nothing changes.
     pub change: Option<Box<Change>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Box<Drift>>,
+}
+
+/// How an object was found to differ from its row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    pub recorded: Value,
+    /// Absent if the object is gone.
+    pub seen: Option<Value>,
 }
 
 /// What apply does at one address. Whatever it is, the row's old generations are deleted too.
@@ -238,8 +268,15 @@ pub enum Action {
 impl Plan {
     /// Whether an object, an address or an output would change.
     pub fn has_changes(&self) -> bool {
+        // A refresh also saves what nobody can see, such as a provider's private data.
+        let rewrites = match self.goal {
+            Goal::Refresh => {
+                (self.entries.iter()).any(|e| e.drift.is_some() || e.former_address.is_some())
+            }
+            _ => !self.relocations.is_empty(),
+        };
         !self.outputs.is_empty()
-            || !self.relocations.is_empty()
+            || rewrites
             || self.entries.iter().any(|e| e.action() != Action::Noop)
     }
 

@@ -42,6 +42,9 @@ pub struct ResourceRow {
     pub no_probe: bool,
     /// The row has moved or was only linked, so its object is not marked with this address yet.
     pub owes_update: bool,
+    /// The addresses that it has had since that object was last marked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_addresses: Vec<Address>,
 }
 
 /// The generations that await deletion, newest first.
@@ -299,6 +302,7 @@ impl ResourceRow {
             chain: Chain::default(),
             no_probe: false,
             owes_update: false,
+            former_addresses: Vec::new(),
         }
     }
 
@@ -319,7 +323,13 @@ impl ResourceRow {
         let former = std::mem::replace(&mut self.current, successor);
         self.chain.generations.insert(0, former);
         self.chain.delete_first = delete_first;
+        self.forget_moves();
+    }
+
+    /// Records that the current object carries this row's address.
+    pub fn forget_moves(&mut self) {
         self.owes_update = false;
+        self.former_addresses.clear();
     }
 
     /// Takes an old generation off the record. With the last one gone, the replacement is over.

@@ -61,14 +61,14 @@ impl<'a> Ledger<'a> {
     }
 
     /// Makes all of the plan's renames in one write, so that no crash shows a row twice or not at all.
-    pub async fn relocate(&self) -> Fallible<()> {
+    pub async fn relocate(&self, outputs: BTreeMap<String, Option<KnownValue>>) -> Fallible<()> {
         let writes = self.plan.relocations.iter().map(|(address, row)| {
             let action = self.plan.entry(address).map_or(Action::Noop, Entry::action);
             self.write(address, row.clone(), action)
         });
         self.commit(Transaction {
             rows: writes.collect(),
-            ..Transaction::default()
+            outputs,
         })
         .await
     }

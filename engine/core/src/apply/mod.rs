@@ -130,7 +130,10 @@ impl<'a> Run<'a> {
     }
 
     async fn execute(&self) -> Fallible<()> {
-        self.ledger.relocate().await?;
+        if self.plan.goal.only_records() {
+            return self.ledger.relocate(self.planned_outputs()).await;
+        }
+        self.ledger.relocate(BTreeMap::new()).await?;
         match self.plan.goal {
             Goal::Repair => repair::run(self).await,
             _ => steps::run(self).await,
@@ -142,6 +145,18 @@ impl<'a> Run<'a> {
             self.check_nothing_remains().await?;
         }
         self.save_outputs().await
+    }
+
+    fn planned_outputs(&self) -> BTreeMap<String, Option<KnownValue>> {
+        let changes = self.plan.outputs.iter();
+        changes
+            .map(|(name, c)| {
+                (
+                    name.clone(),
+                    c.after.as_ref().map(KnownValue::omitting_unknowns),
+                )
+            })
+            .collect()
     }
 
     async fn check_nothing_remains(&self) -> Fallible<()> {

@@ -296,7 +296,7 @@ impl<'a> Job<'a> {
         planned: Option<&Planned>,
     ) -> Step {
         self.settings.finish(&mut row.current, wanted, object);
-        row.owes_update = false;
+        row.forget_moves();
         let (value, instance_id) = (row.current.value(), row.current.instance_id);
         self.run.ledger.put(self.entry, row).await?;
         let promised = planned.and_then(|planned| planned.attributes.fields());

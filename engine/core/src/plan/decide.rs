@@ -73,7 +73,8 @@ impl<'r> Resource<'r> {
         let endpoint = self.endpoint(self.next_id)?;
         let foreseen = foresee(&endpoint, wanted).await?;
         let mut write = self.write(self.next_id, wanted, &foreseen);
-        write.no_probe = planner.renames.was_vacated(&self.address, &planner.rows);
+        write.no_probe = planner.renames.was_vacated(&self.address, &planner.rows)
+            || planner.still_marked.contains(&self.address);
         write.probed = probe && !write.no_probe && wanted.inputs.is_wholly_known();
         if let Some(Answer::Link(id)) = planner.options.answers.get(&self.address) {
             let known = KnownValue::omitting_unknowns(&wanted.inputs);
@@ -373,9 +374,11 @@ impl<'r> Resource<'r> {
         value: Value,
     ) -> Decision {
         let origin = self.batch.target.origin.clone();
-        let entry = self
-            .planner
-            .entry(&self.address, origin, work, row.map(Into::into), change);
+        let mut entry =
+            self.planner
+                .entry(&self.address, origin, work, row.map(Into::into), change);
+        let stored = self.planner.resource_row(&self.address);
+        entry.drift = (self.observed.as_ref().zip(stored)).and_then(|(o, stored)| o.drift(stored));
         Decision { entry, value }
     }
 

@@ -33,7 +33,10 @@ pub(super) fn of(
     let mut feeding: BTreeSet<_> = evaluated
         .flat_map(|b| b.needs.iter().copied().cloned())
         .collect();
-    for name in outputs.keys().filter(|_| planner.options.converges()) {
+    for name in outputs
+        .keys()
+        .filter(|_| planner.options.evaluates_outputs())
+    {
         feeding.extend(planner.session.config.output_dependencies(name));
     }
     feeding.extend(planner.blocks.resources_behind(&feeding.clone()));

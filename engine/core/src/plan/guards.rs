@@ -12,20 +12,25 @@ use crate::Answer;
 use crate::graph::{edges_in_loops, reachable};
 use crate::session::name_some;
 
+/// Also gives the denials, where they are all that is wrong: such a plan is still worth showing.
 pub(super) fn enforce(
     planner: &Planner<'_>,
     mut entries: Vec<Entry>,
-) -> Result<Vec<Entry>, Diagnostics> {
-    let mut errors = Diagnostics::new();
+) -> Result<(Vec<Entry>, Diagnostics), Diagnostics> {
+    let (mut denials, mut errors) = (Diagnostics::new(), Diagnostics::new());
     for entry in entries.iter_mut() {
-        errors.extend(prevent_destroy(planner, entry));
+        denials.extend(prevent_destroy(planner, entry));
     }
     errors.extend(unused_flags(planner, &entries));
     errors.extend(unsatisfied_cycles(planner, &entries));
     if !planner.selection.is_everything() && planner.options.converges() {
         errors.extend(unsafe_selection(planner, &entries));
     }
-    errors.into_result().map(|()| entries)
+    if errors.has_errors() {
+        denials.extend(errors);
+        return Err(denials);
+    }
+    Ok((entries, denials))
 }
 
 /// The block decides while it is there, and after that what the row remembers of it.

@@ -5,6 +5,8 @@ mod answers;
 mod cycle;
 mod decide;
 mod deferral;
+mod destinations;
+mod edit;
 mod footprint;
 mod guards;
 mod heirs;
@@ -15,6 +17,7 @@ mod ordering;
 mod outline;
 mod pattern;
 mod readiness;
+mod refresh;
 mod removals;
 mod repair;
 mod selection;
@@ -34,6 +37,7 @@ use purlin_model::{
 };
 use tracing::Instrument;
 
+pub use self::edit::plan_edit;
 use self::moves::Renames;
 use self::outline::Outline;
 use self::selection::Selection;
@@ -43,12 +47,31 @@ use crate::{Context, PlanOptions, PlanRequest, Source, search, validate};
 
 type Rows = BTreeMap<Address, Row>;
 
-/// Works out what would bring a stage to its goal. Warnings are reported as events.
+/// A finished plan, and whether it may be carried out.
+pub enum Proposal {
+    Allowed(Plan),
+    /// The plan is only to be shown, never stored.
+    Denied(Plan, Diagnostics),
+}
+
+/// As [`propose`], for a caller that has no use for a denied plan.
 pub async fn plan(
     context: &Context,
     source: Source<'_>,
     request: PlanRequest,
 ) -> Result<Plan, Diagnostics> {
+    match propose(context, source, request).await? {
+        Proposal::Allowed(plan) => Ok(plan),
+        Proposal::Denied(_, denials) => Err(denials),
+    }
+}
+
+/// Works out what would bring a stage to its goal. Warnings are reported as events.
+pub async fn propose(
+    context: &Context,
+    source: Source<'_>,
+    request: PlanRequest,
+) -> Result<Proposal, Diagnostics> {
     let stage = &request.stage;
     let surroundings = source.surroundings(stage);
     let session = Session::new(context, source, stage, &request.variables, &surroundings);
@@ -65,8 +88,9 @@ async fn run_stages<'a>(
     session: &'a Session<'a>,
     outline: &Outline<'_>,
     request: &'a PlanRequest,
-) -> Result<Plan, Diagnostics> {
+) -> Result<Proposal, Diagnostics> {
     let options = &request.options;
+    refresh::refuse_other_orders(options)?;
     let (blocks, diagnostics) = validate::checked_blocks(session).await;
     if diagnostics.has_errors() {
         return Err(diagnostics);
@@ -82,14 +106,15 @@ async fn run_stages<'a>(
     refuse_empty_configuration(session, options, &rows)?;
     readiness::require_providers(session, &rows).await?;
     let selection = Selection::resolve(session, &blocks, outline, &rows, options)?;
-    let renames = match options.converges() {
+    let renames = match options.evaluates_outputs() {
         true => selection.admit(Renames::resolve(session.config, &blocks, outline, &rows)?)?,
         false => Renames::default(),
     };
-    let relocations = renames.relocate(&mut rows);
+    let mut relocations = renames.relocate(&mut rows);
     let mut planner = Planner {
         on_record: BTreeMap::new(),
         identified: BTreeSet::new(),
+        still_marked: destinations::still_marked(&rows, outline),
         create_first: ordering::create_first_blocks(&blocks, &rows),
         session,
         blocks: &blocks,
@@ -111,25 +136,33 @@ async fn run_stages<'a>(
     let walked = walk::declared(&planner).await?;
     let undeclared = match options.goal {
         Goal::Repair => repair::entries(&planner).await?,
-        _ => removals::entries(&planner, &walked).await?,
+        Goal::Refresh => refresh::entries(&planner, &walked).await?,
+        Goal::Edit(_) => Vec::new(),
+        Goal::Converge | Goal::Rollback | Goal::Destroy => {
+            removals::entries(&planner, &walked).await?
+        }
     };
     let mut entries = walked.entries;
     entries.extend(undeclared);
     entries.sort_by(|a, b| a.address.cmp(&b.address));
+    if options.goal == Goal::Refresh {
+        refresh::record(&mut entries, &mut relocations);
+    }
 
     let entries = heirs::assign(&planner, entries).await?;
     let entries = deferral::hold_back_removals(&planner, &walked.deferred, entries);
     let entries = ordering::spread_delete_first(&planner, entries);
-    let entries = guards::enforce(&planner, entries)?;
+    let (entries, denials) = guards::enforce(&planner, entries)?;
 
     let complete = planner.selection.is_everything() && walked.deferred.is_empty();
     let outputs = match options.goal {
         _ if !complete => BTreeMap::new(),
-        Goal::Repair => BTreeMap::new(),
+        Goal::Repair | Goal::Edit(_) => BTreeMap::new(),
+        Goal::Refresh => refresh::known(output_changes(outputs, session.evaluation.outputs()?)),
         Goal::Destroy => output_changes(outputs, BTreeMap::new()),
         Goal::Converge | Goal::Rollback => output_changes(outputs, session.evaluation.outputs()?),
     };
-    Ok(Plan {
+    let plan = Plan {
         id: session.new_id(),
         stage: session.stage.clone(),
         goal: options.goal,
@@ -142,6 +175,10 @@ async fn run_stages<'a>(
         outputs,
         deferred: walked.deferred,
         complete,
+    };
+    Ok(match denials.has_errors() {
+        true => Proposal::Denied(plan, denials),
+        false => Proposal::Allowed(plan),
     })
 }
 
@@ -159,6 +196,8 @@ struct Planner<'a> {
     /// By the address at which each row is stored now.
     versions: BTreeMap<Address, Version>,
     on_record: BTreeMap<Identity, Vec<Address>>,
+    /// Former addresses that moved objects still carry.
+    still_marked: BTreeSet<Address>,
     /// The blocks that `create_before_destroy` covers.
     create_first: BTreeSet<ResourceAddress>,
     /// Counts resources, for progress events alone.
@@ -211,6 +250,7 @@ impl Planner<'_> {
             }),
             former_address: self.renames.former_address(address).cloned(),
             change: change.map(Box::new),
+            drift: None,
         }
     }
 
@@ -247,6 +287,11 @@ impl PlanOptions {
     fn converges(&self) -> bool {
         matches!(self.goal, Goal::Converge | Goal::Rollback)
     }
+
+    /// Whether the whole configuration is evaluated, `moved` blocks included.
+    fn evaluates_outputs(&self) -> bool {
+        self.converges() || self.goal == Goal::Refresh
+    }
 }
 
 /// A truncated file or a wrong folder must not read as "delete everything".
@@ -255,7 +300,7 @@ fn refuse_empty_configuration(
     options: &PlanOptions,
     rows: &Rows,
 ) -> Result<(), Diagnostic> {
-    if !(options.converges() && session.config.is_empty()) || rows.is_empty() {
+    if !(options.evaluates_outputs() && session.config.is_empty()) || rows.is_empty() {
         return Ok(());
     }
     let summary = "the configuration is empty, but the stage is not";

@@ -171,6 +171,14 @@ impl Renames {
         })
     }
 
+    /// Exactly these moves, each a former address by its new one.
+    pub fn given(arrivals: BTreeMap<Address, Address>) -> Self {
+        Self {
+            arrivals,
+            ..Self::default()
+        }
+    }
+
     pub fn former_address(&self, address: &Address) -> Option<&Address> {
         self.arrivals.get(address)
     }
@@ -230,6 +238,7 @@ impl Renames {
 fn moved(mut row: Row, from: &Address) -> Row {
     if let Row::Resource(resource) = &mut row {
         resource.owes_update = true;
+        resource.former_addresses.push(from.clone());
         for creation in resource.generations_mut().filter_map(|g| g.creation_mut()) {
             creation.former_addresses.push(from.clone());
         }

@@ -1,10 +1,11 @@
 //! Brings a stored row up to date with its provider and its real object, before anything is decided.
 
-use purlin_model::plan::{Choice, Question};
+use purlin_model::plan::{Choice, Drift, Question};
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Calls, Creation, Generation, Object, Origin, Progress, ResourceRow};
 use purlin_model::{Address, Diagnostic, Value};
 
+use super::decide::seen_value;
 use super::{Planner, answers};
 use crate::search;
 use crate::session::{Endpoint, Fallible, Fault, Session, Target};
@@ -31,6 +32,18 @@ pub(super) enum Sighting {
     /// The block now names another provider, type or mode, so the object cannot be compared.
     Elsewhere,
     InDoubt(Question),
+}
+
+impl Observed {
+    pub fn drift(&self, stored: &ResourceRow) -> Option<Box<Drift>> {
+        let seen = match &self.sighting {
+            Sighting::Drifted { inputs } => Some(seen_value(&self.row, inputs.as_ref())),
+            Sighting::Gone { .. } => None,
+            _ => return None,
+        };
+        let recorded = stored.current.value();
+        Some(Box::new(Drift { recorded, seen }))
+    }
 }
 
 pub(super) async fn observe(

@@ -52,7 +52,7 @@ pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Dia
         let declared =
             planner.options.converges() && planner.blocks.get(&address.resource).is_some();
         let retained = row.generations().take(1).any(|g| g.protection.retain);
-        if retained && planner.options.goal != Goal::Repair {
+        if retained && !matches!(planner.options.goal, Goal::Repair | Goal::Refresh) {
             continue;
         }
         for generation in row.generations().skip(usize::from(declared)) {

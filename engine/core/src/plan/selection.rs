@@ -94,7 +94,7 @@ impl Selection {
         }
         let edges = match options.goal {
             Goal::Destroy => stored_dependents(rows),
-            Goal::Repair => Edges::new(),
+            Goal::Repair | Goal::Refresh => Edges::new(),
             _ => blocks
                 .iter()
                 .map(|b| (b.address(), b.needs.clone()))

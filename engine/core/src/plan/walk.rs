@@ -5,14 +5,14 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use purlin_lang::Expansion;
-use purlin_model::plan::{Action, Change, Entry, Reason, Work};
+use purlin_model::plan::{Action, Change, Entry, Goal, Reason, Work};
 use purlin_model::row::{Origin, ProviderRecord};
 use purlin_model::{
     Address, BlockKind, Diagnostic, Diagnostics, KnownValue, Path, ResourceAddress, Value,
 };
 
 use super::decide::Resource;
-use super::{Planner, cycle, invocation};
+use super::{Planner, cycle, invocation, refresh};
 use crate::blocks::{Block, Group};
 use crate::graph::{Graph, Signal};
 use crate::session::Target;
@@ -65,8 +65,8 @@ struct Walk<'w> {
 pub(super) async fn declared<'w>(planner: &'w Planner<'w>) -> Result<Walked, Diagnostics> {
     let blocks = planner.blocks;
     // Destroy and repair need no values, apart from those that configure providers.
-    let needed =
-        (!planner.options.converges()).then(|| blocks.feeding_providers(planner.session.config));
+    let needed = (!planner.options.evaluates_outputs())
+        .then(|| blocks.feeding_providers(planner.session.config));
     let mut graph = Graph::new();
     for group in &blocks.groups {
         let node = graph.add(group);
@@ -125,6 +125,14 @@ impl<'w> Walk<'w> {
         }
         let decisions = match (group.is_cycle, batches.as_slice()) {
             (false, [batch]) => self.plan_batch(batch, upstream).await?,
+            // Reading an object needs nothing from the rest of its cycle.
+            _ if self.planner.options.goal == Goal::Refresh => {
+                let mut decisions = Vec::new();
+                for batch in &batches {
+                    decisions.extend(self.plan_batch(batch, upstream).await?);
+                }
+                decisions
+            }
             _ => cycle::plan(self.planner, &batches).await?,
         };
         let mut outcome = upstream;
@@ -148,6 +156,7 @@ impl<'w> Walk<'w> {
     ) -> Result<Vec<Decision>, Diagnostics> {
         let planner = self.planner;
         let plan_one = async |address: &Address| match address.resource.kind {
+            _ if refresh::reads(planner, address) => refresh::examine(planner, address).await,
             BlockKind::Resource => {
                 let resource = Resource::observe(planner, batch, address).await?;
                 resource.decide(&resource.wanted()?, true).await
@@ -179,7 +188,10 @@ impl<'w> Walk<'w> {
         instances.retain(|address| {
             let selected = match self.planner.options.converges() {
                 true => self.planner.selection.covers(address),
-                false => address.resource.kind == BlockKind::Data,
+                false => {
+                    address.resource.kind == BlockKind::Data
+                        || refresh::reads(self.planner, address)
+                }
             };
             if !selected && let Some(row) = self.planner.rows.get(address) {
                 evaluation.publish(address, row.value());

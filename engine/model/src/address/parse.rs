@@ -1,5 +1,7 @@
 //! Reads addresses from text.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::str::FromStr;
 
 use unicode_normalization::UnicodeNormalization;
@@ -23,6 +25,23 @@ pub enum AddressPrefix {
 }
 
 impl AddressPrefix {
+    /// The keys that it covers. They sort together, so no others are visited.
+    pub fn among<'a, T>(
+        &'a self,
+        map: &'a BTreeMap<Address, T>,
+    ) -> impl Iterator<Item = &'a Address> {
+        let first = match self {
+            Self::Resource(address) => address.clone(),
+            Self::Module(module) => {
+                let mut least = ResourceAddress::new(BlockKind::Data, "", "");
+                least.module = module.clone();
+                least.instance(None)
+            }
+        };
+        let from_first = map.range(first..).map(|(address, _)| address);
+        from_first.take_while(|address| self.covers(address))
+    }
+
     pub fn covers(&self, address: &Address) -> bool {
         match self {
             Self::Resource(prefix) => {
@@ -40,6 +59,25 @@ impl AddressPrefix {
                     })
             }
         }
+    }
+}
+
+impl fmt::Display for AddressPrefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Resource(address) => address.fmt(f),
+            Self::Module(module) => {
+                let steps: Vec<_> = module.steps().iter().map(ToString::to_string).collect();
+                f.write_str(&steps.join("."))
+            }
+        }
+    }
+}
+
+impl fmt::Display for ModuleStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "module.{}", self.name)?;
+        self.key.iter().try_for_each(|key| key.fmt(f))
     }
 }
 

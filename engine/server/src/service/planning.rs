@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use purlin_core::{Context, Limits, PlanRequest, Validation};
+use purlin_core::{Context, Limits, PlanRequest, Proposal, Validation};
 use purlin_model::event::Outcome;
 use purlin_model::plan::{Action, Goal};
-use purlin_model::store::{Store, StoredPlan};
+use purlin_model::store::{PlanFiles, Store, StoredPlan};
 use purlin_model::{Diagnostic, Diagnostics, StageId, Value};
 use purlin_proto::v1 as pb;
 use purlin_store::MemoryStore;
@@ -63,6 +63,9 @@ pub async fn create_plan(
     run: &Run,
     request: pb::CreatePlanRequest,
 ) -> Result<Outcome, Diagnostics> {
+    if request.edit.is_some() {
+        return create_edit(run, request).await;
+    }
     let options = request::plan_options(&request)?;
     let scope = request::scope(request.scope)?;
     let state = run.engine.state()?;
@@ -112,7 +115,13 @@ pub async fn create_plan(
         variables,
         options,
     };
-    let plan = Arc::new(purlin_core::plan(&context, configuration.source(), request).await?);
+    let plan = match purlin_core::propose(&context, configuration.source(), request).await? {
+        Proposal::Allowed(plan) => Arc::new(plan),
+        Proposal::Denied(plan, denials) => {
+            run.outbox.push_all(wire::plan::denied_events(&plan)).await;
+            return Err(denials);
+        }
+    };
     let files = configuration.files.kept();
     let stored = StoredPlan {
         digest: state.store.save_plan(plan.clone(), files.clone()).await?,
@@ -125,6 +134,26 @@ pub async fn create_plan(
         config: configuration.config,
         caller: scope.caller,
     });
+    Ok(show(run, &stored, Sensitive::Withhold).await)
+}
+
+/// The plan keeps no files, so applying it loads no configuration.
+async fn create_edit(run: &Run, request: pb::CreatePlanRequest) -> Result<Outcome, Diagnostics> {
+    let edit = request::state_edit(&request)?;
+    let scope = request::scope(request.scope)?;
+    let state = run.engine.state()?;
+    let context = run.context(state.store.clone(), &scope.caller, Limits::default());
+    let stage = queries::stage(state, &scope).await?;
+    let plan = Arc::new(purlin_core::plan_edit(&context, stage, &edit).await?);
+    let stored = StoredPlan {
+        digest: state
+            .store
+            .save_plan(plan.clone(), PlanFiles::new())
+            .await?,
+        plan,
+        files: PlanFiles::new(),
+        applied_by: None,
+    };
     Ok(show(run, &stored, Sensitive::Withhold).await)
 }
 
@@ -158,6 +187,8 @@ async fn plan_of_version(
         (Goal::Converge | Goal::Rollback, Some(stored)) => return Ok(stored),
         (Goal::Destroy, _) => "was a destroy, which applied no configuration",
         (Goal::Repair, _) => "was a repair, which applied no configuration",
+        (Goal::Refresh, _) => "was a refresh, which changed no object",
+        (Goal::Edit(_), _) => "was an edit of the state, which applied no configuration",
         (_, None) => "no longer has its plan",
     };
     Err(invalid_rollback(&format!("version {version} {refusal}"))

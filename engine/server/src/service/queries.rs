@@ -3,8 +3,7 @@
 use futures_util::stream::{self, BoxStream, StreamExt};
 use prost::Message;
 use purlin_model::address::AddressPrefix;
-use purlin_model::store::Store;
-use purlin_model::{Address, Diagnostic, StageId, nearest};
+use purlin_model::{Diagnostic, StageId};
 use purlin_proto::v1 as pb;
 
 use super::configuration::Configuration;
@@ -79,33 +78,13 @@ pub async fn get_row(
     let address = request::address(&request.address)?;
     let (state, stage) = locate(engine, request.scope).await?;
     let Some(stored) = state.store.row(&stage, &address).await? else {
-        return Err(not_in_state(&*state.store, &stage, &address).await?);
+        let rows = state.store.snapshot(&stage).await?.rows;
+        return Err(purlin_core::not_in_state(&stage, &address, rows.keys()));
     };
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     Ok(pb::GetRowResponse {
         row: Some(state::row(&address, &stored.row, sensitive)),
     })
-}
-
-async fn not_in_state(
-    store: &dyn Store,
-    stage: &StageId,
-    wanted: &Address,
-) -> Result<Diagnostic, Diagnostic> {
-    let rows = store.snapshot(stage).await?.rows;
-    let of_block = || {
-        rows.keys()
-            .filter(|address| address.resource == wanted.resource)
-    };
-    let texts: Vec<String> = rows.keys().map(Address::to_string).collect();
-    let similar = nearest(&wanted.to_string(), texts.iter().map(String::as_str)).map(str::to_owned);
-    let help = match (of_block().next(), similar) {
-        (Some(first), _) if wanted.key.is_none() => format!("Name one instance, such as {first}."),
-        (_, Some(similar)) => format!("Did you mean {similar}?"),
-        _ => "`purlin state list` shows what is there.".to_owned(),
-    };
-    let summary = format!("{wanted} is not in the state of stage {:?}", stage.stage);
-    Ok(Diagnostic::error("not_in_state", summary).with_help(help))
 }
 
 pub async fn get_outputs(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use purlin_model::plan::{Action, Change, Entry, Goal, Order, Reason, Work};
+use purlin_model::plan::{Action, Change, Edit, Entry, Goal, Order, Plan, Reason, Work};
 use purlin_model::store::StoredPlan;
 use purlin_model::{Path, Value};
 use purlin_proto::v1 as pb;
@@ -11,9 +11,31 @@ use purlin_proto::v1::event::Event as Sent;
 use super::value::{self, Sensitive, encode_path, outside_sensitive};
 use super::{event, mode, text_or_empty};
 
-/// Each entry, then each question, then the summary.
 pub fn events(stored: &StoredPlan, sensitive: Sensitive) -> impl Iterator<Item = Sent> {
-    let entries = &stored.plan.entries;
+    let summary = pb::PlanSummary {
+        plan_id: stored.plan.id.to_string(),
+        digest: stored.digest.clone(),
+        applied_by_run: text_or_empty(stored.applied_by),
+        ..summary(&stored.plan, sensitive)
+    };
+    review(&stored.plan, summary, sensitive)
+}
+
+pub fn denied_events(plan: &Plan) -> impl Iterator<Item = Sent> {
+    let summary = pb::PlanSummary {
+        denied: true,
+        ..summary(plan, Sensitive::Withhold)
+    };
+    review(plan, summary, Sensitive::Withhold)
+}
+
+/// Each entry, then each question, then the summary.
+fn review(
+    plan: &Plan,
+    summary: pb::PlanSummary,
+    sensitive: Sensitive,
+) -> impl Iterator<Item = Sent> {
+    let entries = &plan.entries;
     let planned = entries.iter().zip(1..).map(move |(planned, completed)| {
         Sent::Planned(pb::Planned {
             entry: Some(entry(planned, sensitive)),
@@ -25,11 +47,10 @@ pub fn events(stored: &StoredPlan, sensitive: Sensitive) -> impl Iterator<Item =
         Work::Ask(question) => Some(event::question(question)),
         _ => None,
     });
-    (planned.chain(questions)).chain([Sent::Plan(summary(stored, sensitive))])
+    (planned.chain(questions)).chain([Sent::Plan(summary)])
 }
 
-fn summary(stored: &StoredPlan, sensitive: Sensitive) -> pb::PlanSummary {
-    let plan = &stored.plan;
+fn summary(plan: &Plan, sensitive: Sensitive) -> pb::PlanSummary {
     let outputs = plan.outputs.iter().map(|(name, change)| {
         let (before, after) = sides(&change.before, &change.after, sensitive);
         pb::OutputChange {
@@ -39,8 +60,6 @@ fn summary(stored: &StoredPlan, sensitive: Sensitive) -> pb::PlanSummary {
         }
     });
     pb::PlanSummary {
-        plan_id: plan.id.to_string(),
-        digest: stored.digest.clone(),
         stack: plan.stage.stack.clone(),
         stage: plan.stage.stage.clone(),
         goal: goal(plan.goal).into(),
@@ -48,7 +67,7 @@ fn summary(stored: &StoredPlan, sensitive: Sensitive) -> pb::PlanSummary {
         created_at_unix_ms: plan.created_at.0,
         outputs: outputs.collect(),
         has_changes: plan.has_changes(),
-        applied_by_run: text_or_empty(stored.applied_by),
+        ..Default::default()
     }
 }
 
@@ -135,6 +154,11 @@ pub(super) fn goal(goal: Goal) -> pb::Goal {
         Goal::Destroy => pb::Goal::Destroy,
         Goal::Repair => pb::Goal::Repair,
         Goal::Rollback => pb::Goal::Rollback,
+        Goal::Refresh => pb::Goal::Refresh,
+        Goal::Edit(Edit::Taint) => pb::Goal::Taint,
+        Goal::Edit(Edit::Untaint) => pb::Goal::Untaint,
+        Goal::Edit(Edit::Move) => pb::Goal::Move,
+        Goal::Edit(Edit::Forget) => pb::Goal::Forget,
     }
 }
 

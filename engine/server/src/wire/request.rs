@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use purlin_core::{Answer, Limits, PlanOptions};
+use purlin_core::{Answer, Limits, PlanOptions, StateEdit};
 use purlin_lang::{VariableArgument, VariableInputs};
 use purlin_model::plan::{Choice, Goal};
 use purlin_model::{Address, Diagnostic};
@@ -122,6 +122,10 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
             pb::Goal::Destroy => Goal::Destroy,
             pb::Goal::Repair => Goal::Repair,
             pb::Goal::Rollback => Goal::Rollback,
+            pb::Goal::Refresh => Goal::Refresh,
+            pb::Goal::Taint | pb::Goal::Untaint | pb::Goal::Move | pb::Goal::Forget => {
+                required(None, "edit")?
+            }
         },
         skip_refresh: enumeration::<pb::Refresh>(request.refresh, "Refresh")? == pb::Refresh::None,
         targets: request.targets.clone(),
@@ -132,6 +136,40 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
         dev: request.dev,
         answers: answers(&request.answers)?,
     })
+}
+
+pub fn state_edit(request: &pb::CreatePlanRequest) -> Result<StateEdit, Diagnostic> {
+    let edit = required(request.edit.as_ref(), "edit")?;
+    let bare = pb::CreatePlanRequest {
+        scope: request.scope.clone(),
+        goal: request.goal,
+        limits: request.limits,
+        edit: request.edit.clone(),
+        ..Default::default()
+    };
+    if *request != bare {
+        return Err(Malformed::new("an edit of the state takes no planning options").into());
+    }
+    let goal = enumeration(request.goal, "Goal")?;
+    Ok(
+        match (goal, edit.addresses.as_slice(), edit.allow_missing) {
+            (pb::Goal::Taint | pb::Goal::Untaint, [one], allow_missing) => StateEdit::Taint {
+                address: address(one)?,
+                tainted: goal == pb::Goal::Taint,
+                allow_missing,
+            },
+            (pb::Goal::Move, [from, to], false) => StateEdit::Move {
+                from: address(from)?,
+                to: address(to)?,
+            },
+            (pb::Goal::Forget, all @ [_, ..], false) => StateEdit::Forget(
+                all.iter()
+                    .map(|text| address(text))
+                    .collect::<Result<_, _>>()?,
+            ),
+            _ => return Err(Malformed::new("`edit` does not fit the goal").into()),
+        },
+    )
 }
 
 fn answers(sent: &[pb::Answer]) -> Result<BTreeMap<Address, Answer>, Diagnostic> {

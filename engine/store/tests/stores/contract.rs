@@ -415,6 +415,7 @@ async fn a_plan_of_many_chunks_comes_back(store: &mut Subject) {
         revised: None,
         former_address: None,
         change: None,
+        drift: None,
     };
     plan.entries = (0..900).map(entry).collect();
     let plan = Arc::new(plan);

@@ -1,0 +1,106 @@
+//! The arguments of the commands that edit the state.
+
+use clap::Args;
+use purlin_proto::v1::{CreatePlanRequest, Goal, StateEdit};
+
+use super::flags::{Running, milliseconds};
+
+/// An edit, ready to be planned.
+pub struct Edit {
+    pub request: CreatePlanRequest,
+    pub running: Running,
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Taint {
+    /// The address of one instance
+    #[arg(value_name = "ADDR")]
+    address: String,
+    /// Succeed even if the state has nothing at that address
+    #[arg(long)]
+    allow_missing: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+pub struct Move {
+    /// An instance, a whole block or a module
+    #[arg(value_name = "SOURCE")]
+    source: String,
+    /// Its new address, where there must be nothing yet
+    #[arg(value_name = "DESTINATION")]
+    destination: String,
+    /// Only say what would move
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+pub struct Remove {
+    /// Instances, whole blocks or modules
+    #[arg(value_name = "ADDR", required = true)]
+    addresses: Vec<String>,
+    /// Only say what would be removed
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+struct Waiting {
+    /// How long to wait for another run that holds the same resources
+    #[arg(long, value_name = "DURATION", value_parser = milliseconds, default_value = "0s")]
+    lock_timeout: u64,
+}
+
+impl Taint {
+    pub fn edit(self, goal: Goal) -> Edit {
+        let edit = StateEdit {
+            addresses: vec![self.address],
+            allow_missing: self.allow_missing,
+        };
+        self.waiting.edit(goal, edit, false)
+    }
+}
+
+impl Move {
+    pub fn edit(self) -> Edit {
+        let edit = StateEdit {
+            addresses: vec![self.source, self.destination],
+            allow_missing: false,
+        };
+        self.waiting.edit(Goal::Move, edit, self.dry_run)
+    }
+}
+
+impl Remove {
+    pub fn edit(self) -> Edit {
+        let edit = StateEdit {
+            addresses: self.addresses,
+            allow_missing: false,
+        };
+        self.waiting.edit(Goal::Forget, edit, self.dry_run)
+    }
+}
+
+impl Waiting {
+    fn edit(self, goal: Goal, edit: StateEdit, dry_run: bool) -> Edit {
+        let request = CreatePlanRequest {
+            goal: goal.into(),
+            edit: Some(edit),
+            ..CreatePlanRequest::default()
+        };
+        let mut running = Running::default();
+        running.lock_timeout_ms = self.lock_timeout;
+        Edit {
+            request,
+            running,
+            dry_run,
+        }
+    }
+}

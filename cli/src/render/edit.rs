@@ -1,0 +1,46 @@
+//! What an edit of the state did, in Terraform's words.
+
+use purlin_proto::v1::{Goal, PlanEntry};
+
+use super::text::{escape, put};
+
+pub fn edit(goal: Goal, entries: &[PlanEntry], dry_run: bool) -> String {
+    let mut out = String::new();
+    for entry in entries {
+        let address = escape(&entry.address);
+        match goal {
+            Goal::Move => {
+                let verb = if dry_run { "Would move" } else { "Move" };
+                let former = escape(&entry.former_address);
+                put!(out, "{verb} \"{former}\" to \"{address}\"\n");
+            }
+            Goal::Forget => {
+                let verb = if dry_run { "Would remove" } else { "Removed" };
+                put!(out, "{verb} {address}\n");
+                for old in &entry.pending_deletions {
+                    let id = escape(&old.instance_id);
+                    put!(out, "{verb} {address} (old object {id})\n");
+                }
+            }
+            Goal::Taint => put!(
+                out,
+                "Resource instance {address} has been marked as tainted.\n"
+            ),
+            _ => put!(
+                out,
+                "Resource instance {address} has been successfully untainted.\n"
+            ),
+        }
+    }
+    let count = entries.len();
+    match goal {
+        _ if dry_run => {}
+        Goal::Move => put!(out, "Successfully moved {count} object(s).\n"),
+        Goal::Forget => put!(
+            out,
+            "Successfully removed {count} resource instance(s). No object was deleted.\n"
+        ),
+        _ => {}
+    }
+    out
+}

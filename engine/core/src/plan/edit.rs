@@ -1,0 +1,203 @@
+//! Plans `taint`, `untaint`, `state mv` and `state rm`. These need only the rows, so they work
+//! whatever has become of the configuration and the providers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::address::AddressPrefix;
+use purlin_model::event::Event;
+use purlin_model::plan::{Change, Edit, Entry, Footprint, Goal, Plan, Reason, Rewrite, Work};
+use purlin_model::row::{ResourceRow, Row};
+use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress, Severity, StageId, Version};
+
+use super::moves::Renames;
+use super::{Rows, destinations, pending_deletions};
+use crate::search::{self, not_in_state};
+use crate::{Context, StateEdit};
+
+/// Works out the one write that makes an edit. It is applied like any other plan.
+pub async fn plan_edit(
+    context: &Context,
+    stage: StageId,
+    edit: &StateEdit,
+) -> Result<Plan, Diagnostics> {
+    let stored = context.store.snapshot(&stage).await?.rows;
+    let mut editor = Editor {
+        context,
+        stage: &stage,
+        versions: stored.iter().map(|(a, r)| (a.clone(), r.version)).collect(),
+        rows: stored.into_iter().map(|(a, r)| (a, r.row)).collect(),
+        entries: Vec::new(),
+        writes: BTreeMap::new(),
+        vacated: BTreeSet::new(),
+    };
+    let kind = match edit {
+        StateEdit::Taint {
+            address,
+            tainted,
+            allow_missing,
+        } => {
+            editor.taint(address, *tainted, *allow_missing)?;
+            if *tainted { Edit::Taint } else { Edit::Untaint }
+        }
+        StateEdit::Move { from, to } => editor.relocate(from, to).map(|()| Edit::Move)?,
+        StateEdit::Forget(prefixes) => editor.forget(prefixes).map(|()| Edit::Forget)?,
+    };
+    Ok(Plan {
+        id: context.random.uuid().into(),
+        goal: Goal::Edit(kind),
+        author: context.actor.clone(),
+        created_at: context.clock.now(),
+        variables: BTreeMap::new(),
+        footprint: editor.footprint(),
+        relocations: editor.writes,
+        entries: editor.entries,
+        outputs: BTreeMap::new(),
+        deferred: BTreeSet::new(),
+        complete: false,
+        stage,
+    })
+}
+
+struct Editor<'a> {
+    context: &'a Context,
+    stage: &'a StageId,
+    rows: Rows,
+    versions: BTreeMap<Address, Version>,
+    entries: Vec<Entry>,
+    writes: BTreeMap<Address, Option<Row>>,
+    /// The blocks that rows move out of. A dependent that appeared later would be left behind.
+    vacated: BTreeSet<ResourceAddress>,
+}
+
+impl Editor<'_> {
+    fn taint(
+        &mut self,
+        address: &Address,
+        tainted: bool,
+        allow_missing: bool,
+    ) -> Result<(), Diagnostic> {
+        let Some(row) = self.rows.get(address) else {
+            let mut missing = not_in_state(self.stage, address, self.rows.keys());
+            if !allow_missing {
+                return Err(missing);
+            }
+            missing.severity = Severity::Warning;
+            self.warn(missing);
+            return Ok(());
+        };
+        let mut row = taintable(address, row, tainted)?.clone();
+        row.current.tainted = tainted;
+        let change = Change {
+            reason: tainted.then_some(Reason::Tainted),
+            ..Change::default()
+        };
+        self.enter(address, Work::Keep(Rewrite::Settings), Some(change), None);
+        self.writes.insert(address.clone(), Some(row.into()));
+        Ok(())
+    }
+
+    fn relocate(&mut self, from: &AddressPrefix, to: &AddressPrefix) -> Result<(), Diagnostic> {
+        let renames = Renames::given(destinations::of(self.stage, &self.rows, from, to)?);
+        self.writes = renames.relocate(&mut self.rows);
+        for (from, to) in renames.pending() {
+            self.vacated.insert(from.resource.clone());
+            self.enter(to, Work::Keep(Rewrite::No), None, Some(from));
+        }
+        Ok(())
+    }
+
+    fn forget(&mut self, prefixes: &[AddressPrefix]) -> Result<(), Diagnostic> {
+        let mut chosen = BTreeSet::new();
+        for prefix in prefixes {
+            let mut covered = prefix.among(&self.rows).peekable();
+            if covered.peek().is_none() {
+                return Err(not_in_state(self.stage, prefix, self.rows.keys()));
+            }
+            chosen.extend(covered.cloned());
+        }
+        let staying = self.rows.iter().filter(|(a, _)| !chosen.contains(a));
+        let still_on_record = search::objects_on_record(staying);
+        for address in chosen {
+            let row = &self.rows[&address];
+            let other =
+                (row.generations()).find_map(|g| still_on_record.get(&g.identity()?)?.first());
+            if let Some(other) = other {
+                let summary = format!("the object of {address} is also on record at {other}");
+                let help = format!("To be sure that it is never deleted, remove {other} too.");
+                self.warn(Diagnostic::warning("shared_object", summary).with_help(help));
+            }
+            let change = Change {
+                before: Some(row.value()),
+                pending_deletions: row.as_resource().map(pending_deletions).unwrap_or_default(),
+                retain: true,
+                ..Change::default()
+            };
+            self.enter(&address, Work::Forget, Some(change), None);
+            self.writes.insert(address, None);
+        }
+        Ok(())
+    }
+
+    /// Describes a write for whoever reviews the plan. Callers go in address order.
+    fn enter(&mut self, at: &Address, work: Work, change: Option<Change>, from: Option<&Address>) {
+        let origin = match &self.rows[at] {
+            Row::Resource(row) => &row.current.origin,
+            Row::Task(task) => &task.origin,
+        };
+        self.entries.push(Entry {
+            address: at.clone(),
+            work,
+            origin: origin.clone().into(),
+            version: self.versions.get(at).copied(),
+            revised: None,
+            former_address: from.cloned(),
+            change: change.map(Box::new),
+            drift: None,
+        });
+    }
+
+    fn footprint(&self) -> Footprint {
+        let as_seen = |address: &Address| (address.clone(), self.versions.get(address).copied());
+        let dependents = self.rows.iter().filter(|(address, row)| {
+            !self.writes.contains_key(address)
+                && row.dependencies().any(|d| self.vacated.contains(d))
+        });
+        Footprint {
+            reads: dependents.map(|(address, _)| as_seen(address)).collect(),
+            writes: self.writes.keys().map(as_seen).collect(),
+            deletes_from: self.vacated.clone(),
+        }
+    }
+
+    fn warn(&self, warning: Diagnostic) {
+        self.context.events.emit(Event::Diagnostic(warning));
+    }
+}
+
+fn taintable<'r>(
+    address: &Address,
+    row: &'r Row,
+    tainted: bool,
+) -> Result<&'r ResourceRow, Diagnostic> {
+    let refuse = |code, problem: &str, help| {
+        Err(Diagnostic::error(code, format!("{address} {problem}")).with_help(help))
+    };
+    match row.as_resource() {
+        None => refuse(
+            "not_taintable",
+            "is a task, which has no object to replace",
+            "To run it again, apply with -replace.",
+        ),
+        Some(row) if tainted && row.current.object().is_none() => refuse(
+            "not_taintable",
+            "has no object yet",
+            "`purlin apply` finishes creating it.",
+        ),
+        Some(row) if !tainted && !row.current.tainted => refuse(
+            "not_tainted",
+            "is not tainted",
+            "`purlin show` marks the resources that are.",
+        ),
+        Some(row) => Ok(row),
+    }
+}
