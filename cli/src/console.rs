@@ -11,18 +11,27 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use purlin_proto::v1::Diagnostic;
 
 use crate::exit::Exit;
-use crate::failure::Failure;
+use crate::failure::{Failure, is_error};
 use crate::json::{self, events::Line};
 use crate::render;
 
 pub struct Console {
     /// Standard output is a stream of JSON events, in place of text for people.
     events: bool,
+    pub brevity: Brevity,
     color_stdout: bool,
     color_stderr: bool,
     stdout: Mutex<Stdout>,
     /// The lines at the foot of a terminal that are redrawn in place.
     live: Mutex<Option<ProgressBar>>,
+}
+
+/// What to leave out of text for people.
+#[derive(Clone, Copy)]
+pub struct Brevity {
+    pub compact_warnings: bool,
+    /// No progress.
+    pub concise: bool,
 }
 
 enum Stdout {
@@ -32,10 +41,11 @@ enum Stdout {
 }
 
 impl Console {
-    pub fn new(no_color: bool, events: bool) -> Self {
+    pub fn new(no_color: bool, events: bool, brevity: Brevity) -> Self {
         let colored = |choice| !no_color && choice != ColorChoice::Never;
         Self {
             events,
+            brevity,
             color_stdout: colored(AutoStream::choice(&io::stdout())),
             color_stderr: colored(AutoStream::choice(&io::stderr())),
             stdout: Mutex::new(Stdout::Open),
@@ -81,6 +91,8 @@ impl Console {
         for diagnostic in diagnostics {
             if self.events {
                 self.event(|| json::events::diagnostic(diagnostic));
+            } else if self.brevity.compact_warnings && !is_error(diagnostic) {
+                self.tell(&render::compact_warning(diagnostic));
             } else {
                 self.tell(&render::diagnostic(diagnostic));
             }
@@ -89,7 +101,7 @@ impl Console {
 
     pub fn can_redraw(&self) -> bool {
         let dumb = std::env::var_os("TERM").is_none_or(|term| term == "dumb");
-        !self.events && !dumb && io::stderr().is_terminal()
+        !self.events && !self.brevity.concise && !dumb && io::stderr().is_terminal()
     }
 
     /// Replaces the live lines. With no text, removes them.

@@ -17,6 +17,7 @@ use tonic::Streaming;
 use tonic::transport::Channel;
 
 use crate::console::Console;
+use crate::environment::Log;
 use crate::failure::{Failure, Result};
 use crate::render;
 
@@ -37,13 +38,14 @@ pub struct Engine {
 impl Engine {
     /// With no data folder, the engine has no state and serves this command alone.
     pub async fn join(data_dir: Option<&Path>, console: &Console) -> Result<Self> {
+        let log = Log::from_environment(console)?;
         let mut cause = String::new();
         for attempt in 0..ATTEMPTS {
             if attempt > 0 {
                 tokio::time::sleep(RETRY_STEP * attempt).await;
             }
             // Dropping the child closes its input, after which only clients keep it running.
-            let (_child, socket) = spawn(data_dir).await?;
+            let (_child, socket) = spawn(data_dir, log.as_ref()).await?;
             match Self::connect(&socket, console).await {
                 Ok(engine) => return Ok(engine),
                 // The engine that we were pointed to was just leaving.
@@ -75,16 +77,18 @@ impl Engine {
     }
 }
 
-async fn spawn(data_dir: Option<&Path>) -> Result<(Child, PathBuf)> {
+async fn spawn(data_dir: Option<&Path>, log: Option<&Log>) -> Result<(Child, PathBuf)> {
     let program = program();
     // A file, because the engine may outlive us and any pipe of ours.
     let stderr = tempfile::tempfile().ok();
-    let stderr_for_child = stderr.as_ref().and_then(|file| file.try_clone().ok());
+    let sink = log.map(|log| &log.sink).or(stderr.as_ref());
+    let stderr_for_child = sink.and_then(|file| file.try_clone().ok());
     let mut command = Command::new(&program);
     command.arg("local");
     if let Some(data_dir) = data_dir {
         command.arg("--data").arg(data_dir);
     }
+    command.args(log.map(|log| format!("--log={}", log.level)));
     let mut child = command
         // Out of reach of the terminal's Ctrl-C, which we turn into an orderly Cancel.
         .process_group(0)

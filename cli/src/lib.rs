@@ -7,6 +7,7 @@ mod args;
 mod commands;
 mod console;
 mod engine;
+mod environment;
 mod exit;
 mod failure;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod plan_file;
 mod progress;
 mod render;
 mod run;
+mod selection;
 mod tally;
 mod values;
 
@@ -32,8 +34,12 @@ use crate::failure::{Failure, Result};
 
 /// Runs the command that the process's arguments name.
 pub fn main(version: &'static str) -> ExitCode {
-    let invocation = args::parse(std::env::args_os().skip(1));
-    let console = Arc::new(Console::new(invocation.no_color, invocation.events));
+    let invocation = args::parse(std::env::args_os().skip(1), environment::setting);
+    let console = Arc::new(Console::new(
+        invocation.no_color,
+        invocation.events,
+        invocation.brevity,
+    ));
     console.event(|| json::events::version(version));
     let result = invocation.request.and_then(|request| match request {
         Request::Help(text) => {
@@ -42,6 +48,10 @@ pub fn main(version: &'static str) -> ExitCode {
         }
         Request::Version => {
             console.print(&format!("purlin {version}\n"));
+            Ok(Exit::Success)
+        }
+        Request::Completions(script) => {
+            console.data(&script);
             Ok(Exit::Success)
         }
         Request::Run(arguments) => run_on_deep_stack(*arguments, &console),

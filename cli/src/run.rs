@@ -10,10 +10,10 @@ use tonic::Streaming;
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::failure::{Failure, Result};
+use crate::json;
 use crate::progress::Progress;
 use crate::render::PlanView;
 use crate::tally::{ApplyTally, PlanCounts};
-use crate::{json, render};
 
 const FRAME: Duration = Duration::from_millis(100);
 
@@ -133,7 +133,7 @@ impl<'a> Follower<'a> {
             Event::Diagnostic(diagnostic) => {
                 self.write_pending();
                 self.write_log();
-                self.console.tell(&render::diagnostic(diagnostic));
+                self.console.diagnostics(std::slice::from_ref(diagnostic));
             }
             _ => self.progress.record(event, now),
         }
@@ -179,7 +179,10 @@ impl<'a> Follower<'a> {
     }
 
     fn write_log(&mut self) {
-        self.console.tell(&self.progress.take_log());
+        let log = self.progress.take_log();
+        if !self.console.brevity.concise {
+            self.console.tell(&log);
+        }
     }
 
     fn end(mut self, ending: Result<Outcome>) -> Report {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Parser, Subcommand};
 
+use super::authoring::{WorkspaceCommand, shell};
 use super::edits::{Move, Remove, Taint};
-use super::flags::{Input, Planning, Running, Selection, Steering, positive};
+use super::flags::{Input, Planning, Running, Selection, Steering, Variables, positive};
 
 /// Purlin plans and applies infrastructure from Terraform configuration.
 #[derive(Parser)]
@@ -38,13 +39,17 @@ pub struct Arguments {
     )]
     pub chdir: Option<PathBuf>,
 
-    /// The stage to work on [default: PURLIN_STAGE, or "default"]
+    /// The stage to work on [default: PURLIN_STAGE, TF_WORKSPACE, or the selected workspace]
     #[arg(long, global = true, value_name = "NAME", help_heading = "Global options", value_parser = NonEmptyStringValueParser::new())]
     pub stage: Option<String>,
 
     /// Print no colours
     #[arg(long, global = true, help_heading = "Global options")]
     no_color: bool,
+
+    /// Print each warning on one line
+    #[arg(long, global = true, help_heading = "Global options")]
+    compact_warnings: bool,
 
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
@@ -221,6 +226,25 @@ Examples:
         /// Show at most this many versions
         #[arg(long, value_name = "N", value_parser = positive::<u32>)]
         limit: Option<u32>,
+    },
+
+    /// List, select, make and delete stages
+    #[command(subcommand)]
+    Workspace(WorkspaceCommand),
+
+    /// Print the blocks' dependencies in Graphviz's DOT language
+    #[command(after_help = "Example:\n  purlin graph | dot -Tsvg > graph.svg")]
+    Graph {
+        #[command(flatten)]
+        variables: Variables,
+    },
+
+    /// Print a shell's script for completing commands and flags
+    #[command(after_help = "Example:\n  source <(purlin completions bash)")]
+    Completions {
+        /// bash, zsh, fish, elvish or powershell
+        #[arg(value_parser = shell)]
+        shell: clap_complete::Shell,
     },
 
     /// Print the version

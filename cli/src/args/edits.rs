@@ -3,7 +3,7 @@
 use clap::Args;
 use purlin_proto::v1::{CreatePlanRequest, Goal, StateEdit};
 
-use super::flags::{Running, milliseconds};
+use super::flags::{Lock, Running, milliseconds};
 
 /// An edit, ready to be planned.
 pub struct Edit {
@@ -56,6 +56,8 @@ struct Waiting {
     /// How long to wait for another run that holds the same resources
     #[arg(long, value_name = "DURATION", value_parser = milliseconds, default_value = "0s")]
     lock_timeout: u64,
+    #[command(flatten)]
+    _lock: Lock,
 }
 
 impl Taint {

@@ -81,6 +81,18 @@ pub struct Running {
     /// How long an apply waits for another run that holds the same resources
     #[arg(long = "lock-timeout", value_name = "DURATION", value_parser = milliseconds, default_value = "0s")]
     pub lock_timeout_ms: u64,
+    #[command(flatten)]
+    _lock: Lock,
+    /// Print no progress
+    #[arg(long)]
+    concise: bool,
+}
+
+/// Accepted for scripts' sake. Only an apply claims resources, and no claim outlasts its run.
+#[derive(Args, Default)]
+pub struct Lock {
+    #[arg(long, hide = true, value_parser = boolean, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    lock: Option<bool>,
 }
 
 #[derive(Args, Default)]
@@ -92,9 +104,8 @@ pub struct Input {
 
 impl Planning {
     pub fn request(self) -> Result<CreatePlanRequest> {
-        let variables = self.variables.0.into_iter().map(Variable::load);
         Ok(CreatePlanRequest {
-            variables: variables.collect::<Result<_>>()?,
+            variables: self.variables.load()?,
             ..self.steering.request()
         })
     }
@@ -139,13 +150,27 @@ impl Running {
 
     /// The flag that rules out a prompt, if one does.
     pub fn forbids_prompt(&self) -> Option<&'static str> {
-        let no_input = (self.input.input == Some(false)).then_some("-input=false");
-        no_input.or(self.json.then_some("-json"))
+        self.input.forbids_prompt().or(self.json.then_some("-json"))
+    }
+}
+
+impl Input {
+    /// The flag or variable that rules out a prompt, if one does.
+    pub fn forbids_prompt(&self) -> Option<&'static str> {
+        let turned_off = std::env::var("TF_INPUT").is_ok_and(|text| boolean(&text) == Ok(false));
+        let by_flag = (self.input == Some(false)).then_some("-input=false");
+        by_flag.or(turned_off.then_some("TF_INPUT"))
     }
 }
 
 /// `-var` and `-var-file` in the order given, which two derived fields would lose.
-struct Variables(Vec<Variable>);
+pub struct Variables(Vec<Variable>);
+
+impl Variables {
+    pub fn load(self) -> Result<Vec<VariableArgument>> {
+        self.0.into_iter().map(Variable::load).collect()
+    }
+}
 
 #[derive(Clone)]
 enum Variable {

@@ -1,7 +1,9 @@
 //! Reads the command line. No error here repeats a value, since any of them may be a secret.
 
+mod authoring;
 mod commands;
 mod edits;
+mod environment;
 mod flags;
 mod spelling;
 #[cfg(test)]
@@ -14,9 +16,11 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
 
+pub use self::authoring::WorkspaceCommand;
 pub use self::commands::{Arguments, Command, StateCommand};
 pub use self::edits::Edit;
-pub use self::flags::{Planning, Running};
+pub use self::flags::{Planning, Running, Variables};
+use crate::console::Brevity;
 use crate::failure::{Failure, Result};
 
 const EVENT_COMMANDS: [&str; 6] = ["plan", "apply", "destroy", "refresh", "rollback", "drift"];
@@ -26,18 +30,25 @@ pub struct Invocation {
     pub request: Result<Request>,
     pub no_color: bool,
     pub events: bool,
+    pub brevity: Brevity,
 }
 
 pub enum Request {
     Help(String),
     Version,
+    /// A script for a shell.
+    Completions(String),
     Run(Box<Arguments>),
 }
 
-pub fn parse(words: impl IntoIterator<Item = OsString>) -> Invocation {
+/// `setting` looks up an environment variable.
+pub fn parse(
+    words: impl IntoIterator<Item = OsString>,
+    setting: impl Fn(&str) -> Option<OsString>,
+) -> Invocation {
     let mut root = Arguments::command();
     root.build();
-    let line = spelling::normalize(&root, words);
+    let line = environment::normalize_with_extras(&root, words.into_iter().collect(), setting);
     let has = |flag: &str| line.words.iter().any(|word| word == flag);
     let streams = line
         .path
@@ -47,6 +58,10 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Invocation {
         has("--no-color"),
         streams && has("--json") && !has("--help"),
     );
+    let brevity = Brevity {
+        compact_warnings: has("--compact-warnings"),
+        concise: has("--concise"),
+    };
     let request = match line.problem {
         Some(problem) => Err(problem),
         None if line.words == ["--version"] => Ok(Request::Version),
@@ -59,6 +74,7 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Invocation {
         request,
         no_color,
         events,
+        brevity,
     }
 }
 
@@ -79,7 +95,10 @@ fn interpret(mut root: clap::Command, words: Vec<OsString>) -> Result<Request, S
         _ => {}
     }
     let arguments = Arguments::from_arg_matches(&matches).map_err(|error| describe(&error))?;
-    Ok(Request::Run(Box::new(arguments)))
+    Ok(match arguments.command {
+        Command::Completions { shell } => Request::Completions(authoring::completions(shell)),
+        _ => Request::Run(Box::new(arguments)),
+    })
 }
 
 fn refuse_planning_flags(apply: &ArgMatches) -> Result<(), String> {

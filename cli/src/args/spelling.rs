@@ -11,6 +11,8 @@ pub struct Line {
     pub words: Vec<OsString>,
     /// The command's name, then its subcommands'.
     pub path: Vec<String>,
+    /// How many of the given words lead up to the last of those names, and include it.
+    pub command_end: usize,
     /// The first fault. Reading goes on past it, to find flags such as `-json`.
     pub problem: Option<String>,
 }
@@ -19,10 +21,12 @@ pub fn normalize(root: &Command, words: impl IntoIterator<Item = OsString>) -> L
     let mut line = Line {
         words: Vec::new(),
         path: vec![root.get_name().to_owned()],
+        command_end: 0,
         problem: None,
     };
     let mut command = root;
-    let mut words = words.into_iter().peekable();
+    let words: Vec<_> = words.into_iter().collect();
+    let (count, mut words) = (words.len(), words.into_iter().peekable());
     while let Some(word) = words.next() {
         if word == "--" {
             line.words.push(word);
@@ -32,6 +36,7 @@ pub fn normalize(root: &Command, words: impl IntoIterator<Item = OsString>) -> L
         let Some((name, value)) = split_flag(&word) else {
             if let Some(subcommand) = command.find_subcommand(&word) {
                 line.path.push(subcommand.get_name().to_owned());
+                line.command_end = count - words.len();
                 command = subcommand;
             } else if command.has_subcommands() {
                 line.refuse(

@@ -5,7 +5,7 @@ use super::*;
 use crate::fixtures::plain;
 
 fn invoke(line: &str) -> Invocation {
-    parse(line.split_whitespace().map(OsString::from))
+    parse(line.split_whitespace().map(OsString::from), |_| None)
 }
 
 fn arguments(line: &str) -> Arguments {

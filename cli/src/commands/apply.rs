@@ -30,6 +30,7 @@ pub async fn apply(
         require_prompt(running)?;
     }
     let session = context.join().await?;
+    session.complete(&mut request, running).await?;
     let mut changes = false;
     for _ in 0..MAX_ROUNDS {
         let planned = session.create_plan(&request, running).await?;
@@ -154,7 +155,12 @@ fn confirm(context: &Context, plan: &PlanSummary) -> Result<()> {
 fn require_scope(scope: &Scope, plan: &PlanSummary) -> Result<()> {
     for (what, chosen, planned, setting) in [
         ("stack", &scope.stack, &plan.stack, "PURLIN_STACK"),
-        ("stage", &scope.stage, &plan.stage, "-stage or PURLIN_STAGE"),
+        (
+            "stage",
+            &scope.stage,
+            &plan.stage,
+            "the workspace, -stage or PURLIN_STAGE",
+        ),
     ] {
         if !chosen.is_empty() && chosen != planned {
             let summary = format!("the plan is for {what} \"{planned}\", not \"{chosen}\"");

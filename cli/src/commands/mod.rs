@@ -2,11 +2,14 @@
 
 mod apply;
 mod edit;
+mod graph;
 mod inspect;
 mod output;
 mod plan;
+mod prompts;
 mod session;
 mod validate;
+mod workspace;
 
 use std::sync::Arc;
 
@@ -117,7 +120,9 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::State(StateCommand::List { addresses }) => inspect::list(context, addresses).await,
         Command::State(StateCommand::Show { address }) => inspect::show_row(context, address).await,
         Command::History { json, limit } => inspect::history(context, json, limit).await,
-        Command::Version => unreachable!("parsing answers `version` itself"),
+        Command::Workspace(command) => workspace::run(context, command).await,
+        Command::Graph { variables } => graph::graph(context, variables).await,
+        Command::Version | Command::Completions { .. } => unreachable!("parsing answers these"),
     }
 }
 

@@ -15,18 +15,21 @@ use crate::run::{Operation, Report};
 
 pub async fn plan(
     context: &Context,
-    request: CreatePlanRequest,
+    mut request: CreatePlanRequest,
     running: &Running,
     out: Option<&Path>,
     detailed_exitcode: bool,
 ) -> Result<Exit> {
-    let report = context.join().await?.create_plan(&request, running).await?;
+    let session = context.join().await?;
+    session.complete(&mut request, running).await?;
+    let report = session.create_plan(&request, running).await?;
     let plan = finished_plan(context, &report)?;
     let mut advice = render::questions(&report.questions);
     if let Some(path) = out {
         PlanFile::of(plan).write(path)?;
         let path = shell_word(&path.to_string_lossy());
-        advice += &format!("\nSaved the plan. To carry it out, run:\n  purlin apply {path}\n");
+        let next = format!(" To carry it out, run:\n  purlin apply {path}");
+        advice += &format!("\nSaved the plan.{}\n", context.next_step(&next));
     } else if plan.goal() == Goal::Repair && plan.has_changes {
         advice += "\nNothing was changed. To repair the drift, add -repair.\n";
     }

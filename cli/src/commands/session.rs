@@ -1,29 +1,33 @@
 //! Where a command runs, and its calls to the engine that stream events.
 
-use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use purlin_proto::v1::{
-    ApplyRequest, Caller, CreatePlanRequest, EnvironmentVariable, GetOutputsRequest,
-    GetPlanRequest, PlanSummary, Scope,
+    ApplyRequest, Caller, CreatePlanRequest, DescribeRequest, DescribeResponse,
+    EnvironmentVariable, GetOutputsRequest, GetPlanRequest, Goal, PlanSummary, Scope,
+    VariableArgument,
 };
 
+use super::prompts;
 use crate::args::Running;
 use crate::console::Console;
 use crate::engine::{Client, Engine};
+use crate::environment::{setting, text_setting};
 use crate::failure::{Failure, Result};
 use crate::interrupts::Interrupts;
 use crate::plan_file::PlanFile;
 use crate::run::{Operation, Report, follow};
+use crate::selection::Selection;
 use crate::values::Fields;
 
 pub struct Context {
     pub console: Arc<Console>,
     pub interrupts: Interrupts,
     pub scope: Scope,
-    data_dir: PathBuf,
+    pub selection: Selection,
+    pub data_dir: PathBuf,
 }
 
 impl Context {
@@ -43,9 +47,10 @@ impl Context {
             name: name.into_vec(),
             value: value.into_vec(),
         });
+        let selection = Selection::find(stage, &data_dir)?;
         let scope = Scope {
             stack: text_setting("PURLIN_STACK")?,
-            stage: stage.map_or_else(|| text_setting("PURLIN_STAGE"), Ok)?,
+            stage: selection.named().unwrap_or_default().to_owned(),
             caller: Some(Caller {
                 working_dir: working_dir.into_os_string().into_vec(),
                 environment: environment.collect(),
@@ -55,6 +60,7 @@ impl Context {
             console: console.clone(),
             interrupts: Interrupts::listen(console.clone())?,
             scope,
+            selection,
             data_dir,
         })
     }
@@ -66,7 +72,25 @@ impl Context {
         }
     }
 
+    /// Suggests a command to run next, unless a wrapper decides that.
+    pub fn next_step<'a>(&self, text: &'a str) -> &'a str {
+        setting("TF_IN_AUTOMATION").map_or(text, |_| "")
+    }
+
+    pub async fn describe(
+        &self,
+        engine: &Engine,
+        variables: &[VariableArgument],
+    ) -> Result<DescribeResponse> {
+        let request = DescribeRequest {
+            scope: Some(self.scope.clone()),
+            variables: variables.to_vec(),
+        };
+        Ok(engine.client.clone().describe(request).await?.into_inner())
+    }
+
     pub async fn join(&self) -> Result<Session<'_>> {
+        self.selection.stage()?;
         let engine = Engine::join(Some(&self.data_dir), &self.console).await?;
         Ok(Session {
             context: self,
@@ -87,20 +111,6 @@ fn enter(chdir: Option<&Path>) -> Result<PathBuf> {
         })
 }
 
-fn setting(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-fn text_setting(name: &str) -> Result<String> {
-    setting(name)
-        .unwrap_or_default()
-        .into_string()
-        .map_err(|_| {
-            Failure::new("bad_environment", format!("{name} is not valid UTF-8"))
-                .help("correct or unset it")
-        })
-}
-
 pub struct Session<'a> {
     pub context: &'a Context,
     engine: Engine,
@@ -109,6 +119,15 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn client(&self) -> Client {
         self.engine.client.clone()
+    }
+
+    /// Asks for the variables that have no value, if there is someone to ask.
+    pub async fn complete(&self, request: &mut CreatePlanRequest, running: &Running) -> Result<()> {
+        let reads_variables = !matches!(request.goal(), Goal::Repair | Goal::Rollback);
+        if reads_variables && running.forbids_prompt().is_none() {
+            prompts::complete(self.context, &self.engine, &mut request.variables).await?;
+        }
+        Ok(())
     }
 
     pub async fn create_plan(

@@ -32,6 +32,15 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> String {
     Renderer::styled().render(&[group]) + "\n\n"
 }
 
+pub fn compact_warning(warning: &Diagnostic) -> String {
+    let place = (warning.source.as_ref()).map(|span| format!(" ({}:{})", span.file, span.line));
+    let (code, summary, place) = (&warning.code, &warning.summary, place.unwrap_or_default());
+    format!(
+        "{}\n",
+        escape(&format!("warning[{code}]: {summary}{place}"))
+    )
+}
+
 fn with_source<'a>(group: Group<'a>, span: &'a SourceSpan) -> Group<'a> {
     let Some([before, marked, after]) = split_excerpt(span).map(|parts| parts.map(printable))
     else {

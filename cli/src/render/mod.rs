@@ -16,7 +16,7 @@ mod summary;
 mod tests;
 pub mod text;
 
-pub use self::diagnostic::{diagnostic, split_excerpt};
+pub use self::diagnostic::{compact_warning, diagnostic, split_excerpt};
 pub use self::edit::edit;
 pub use self::outputs::{output, outputs, outputs_section};
 pub use self::plan::{PlanView, plan_origin};

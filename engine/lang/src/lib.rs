@@ -26,4 +26,5 @@ pub use evaluation::{Evaluation, Expansion, Surroundings};
 pub use files::{Files, MAX_FILE_BYTES, MemoryFiles};
 pub use limits::MAX_INSTANCES;
 pub use load::load;
+pub use variables::{MissingVariable, missing_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

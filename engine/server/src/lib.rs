@@ -34,6 +34,9 @@ enum Command {
         /// Where state is kept. Without it, the engine only validates
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,
+        /// Log to standard error: error, warn, info, debug or trace
+        #[arg(long, value_name = "LEVEL")]
+        log: Option<tracing::Level>,
     },
     #[command(hide = true)]
     Reap { sockets: PathBuf },
@@ -44,7 +47,7 @@ enum Command {
 pub fn main(version: &'static str) -> ExitCode {
     let arguments = Command::command().version(version).get_matches();
     match Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit()) {
-        Command::Local { data } => local::run(version, data.as_deref()),
+        Command::Local { data, log } => local::run(version, data.as_deref(), log),
         Command::Reap { sockets } => supervision::reap(&sockets),
         Command::Launch { program } => supervision::launch(&program),
     }

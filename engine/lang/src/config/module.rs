@@ -72,6 +72,7 @@ pub(crate) struct Local {
 
 pub(crate) struct Variable {
     pub header: Span,
+    pub description: String,
     /// Absent when the block has no `type`.
     pub constraint: Option<Constraint>,
     /// Converted already. Unknown if it is faulty.

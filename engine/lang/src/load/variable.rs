@@ -53,7 +53,7 @@ impl Loader {
         let mut arguments = Arguments::of(block);
         arguments.refuse(&["deprecated"]);
         arguments.refuse_ephemeral();
-        arguments.text("description");
+        let description = arguments.text("description").map(|(text, _)| text);
         let constraint = |expr| {
             self.faults
                 .keep(Constraint::parse(&expr))
@@ -61,6 +61,7 @@ impl Loader {
         };
         let mut variable = Variable {
             header: arguments.header,
+            description: description.unwrap_or_default(),
             constraint: arguments.take("type").map(constraint),
             default: None,
             sensitive: arguments.flag("sensitive").unwrap_or(secret),

@@ -1,11 +1,13 @@
 //! Gives variables their values, from the environment, files and flags.
 
+mod missing;
 mod values_file;
 
 use std::collections::BTreeMap;
 
 use purlin_model::{Diagnostics, Value};
 
+pub use self::missing::{MissingVariable, missing_variables};
 use crate::config::{Config, Variable};
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::files::{self, Files};
@@ -62,29 +64,7 @@ pub fn resolve_variables(
     files: &dyn Files,
     inputs: &VariableInputs,
 ) -> (BTreeMap<String, Value>, Diagnostics) {
-    let (sources, faults, given) = Default::default();
-    let mut gathering = Gathering {
-        config,
-        sources,
-        faults,
-        given,
-        incomplete: false,
-    };
-    for (name, text) in &inputs.environment {
-        gathering.given.insert(
-            name,
-            Given::Text {
-                text,
-                origin: "the environment",
-            },
-        );
-    }
-    gathering.automatic_files(files);
-    inputs
-        .arguments
-        .iter()
-        .for_each(|argument| gathering.argument(argument));
-
+    let mut gathering = Gathering::from(config, files, inputs);
     let mut values = BTreeMap::new();
     let mut declaration_faults = Faults::new();
     for (name, variable) in &config.root.variables {
@@ -109,6 +89,32 @@ pub fn resolve_variables(
 }
 
 impl<'a> Gathering<'a> {
+    fn from(config: &'a Config, files: &dyn Files, inputs: &'a VariableInputs) -> Self {
+        let (sources, faults, given) = Default::default();
+        let mut gathering = Gathering {
+            config,
+            sources,
+            faults,
+            given,
+            incomplete: false,
+        };
+        for (name, text) in &inputs.environment {
+            gathering.given.insert(
+                name,
+                Given::Text {
+                    text,
+                    origin: "the environment",
+                },
+            );
+        }
+        gathering.automatic_files(files);
+        inputs
+            .arguments
+            .iter()
+            .for_each(|argument| gathering.argument(argument));
+        gathering
+    }
+
     fn automatic_files(&mut self, files: &dyn Files) {
         let names = self
             .faults

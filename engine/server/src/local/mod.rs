@@ -1,22 +1,23 @@
 //! `purlin-engine local`: an engine that the CLI starts on demand, and that leaves by itself.
 
 mod data_folder;
+mod log;
 mod server;
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
 use purlin_model::Diagnostic;
 use purlin_store::{KeySource, RocksStore};
 use rustix::fs::{Access, access};
-use tracing_subscriber::fmt::format::FmtSpan;
+use tracing::Level;
 
 use self::data_folder::{Lock, Turn};
 use self::server::Server;
@@ -31,8 +32,8 @@ use crate::{system, wire};
 const MAX_SOCKET_PARENT_BYTES: usize = 64;
 const MAX_WORKER_THREADS: usize = 4;
 
-pub fn run(version: &'static str, data: Option<&Path>) -> ExitCode {
-    match start(version, data) {
+pub fn run(version: &'static str, data: Option<&Path>, level: Option<Level>) -> ExitCode {
+    match log::start(level).and_then(|()| start(version, data)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!(code = error.code, "could not start");
@@ -49,7 +50,6 @@ fn greet(word: &str, rest: &[u8]) {
 }
 
 fn start(version: &'static str, data: Option<&Path>) -> Result<(), Diagnostic> {
-    start_log()?;
     let Some(data) = data else {
         let stateless =
             Diagnostic::error("no_store", "this engine has no state, and only validates")
@@ -137,31 +137,6 @@ fn socket_parent() -> Result<PathBuf, Diagnostic> {
             format!("Set TMPDIR to a writable folder with a path of at most {MAX_SOCKET_PARENT_BYTES} bytes."),
         )
     })
-}
-
-fn start_log() -> Result<(), Diagnostic> {
-    let Some(path) = std::env::var_os("PURLIN_LOG_FILE").filter(|path| !path.is_empty()) else {
-        return Ok(());
-    };
-    let file = OpenOptions::new()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(&path);
-    let file = file.map_err(|error| {
-        Diagnostic::error(
-            "log_file_unusable",
-            format!("cannot write to {}: {error}", path.display()),
-        )
-        .with_help("Correct or unset PURLIN_LOG_FILE.")
-    })?;
-    // Below this level, libraries log what they send and receive.
-    tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::INFO)
-        .with_span_events(FmtSpan::CLOSE)
-        .with_writer(Mutex::new(file))
-        .init();
-    Ok(())
 }
 
 fn failed_to(action: &str) -> impl Fn(io::Error) -> Diagnostic {

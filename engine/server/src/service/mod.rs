@@ -2,11 +2,13 @@
 
 mod applying;
 mod configuration;
+mod describing;
 mod outbox;
 mod planning;
 mod queries;
 mod runs;
 mod stacks;
+mod stages;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -98,7 +100,7 @@ impl Service {
         Self(Arc::new(engine))
     }
 
-    /// Answers a call that changes nothing.
+    /// Answers a call that is not a run.
     async fn query<T: Send + 'static>(
         &self,
         work: impl AsyncFnOnce(&Engine) -> Result<T, Diagnostic> + Send + 'static,
@@ -197,9 +199,34 @@ impl pb::engine_server::Engine for Service {
 
     async fn list_stages(
         &self,
-        _: Request<pb::ListStagesRequest>,
+        request: Request<pb::ListStagesRequest>,
     ) -> Reply<pb::ListStagesResponse> {
-        self.query(queries::list_stages).await
+        let scope = request.into_inner().scope;
+        self.query(async |engine| stages::list(engine, scope).await)
+            .await
+    }
+
+    async fn create_stage(
+        &self,
+        request: Request<pb::CreateStageRequest>,
+    ) -> Reply<pb::CreateStageResponse> {
+        let scope = request.into_inner().scope;
+        self.query(async |engine| stages::create(engine, scope).await)
+            .await
+    }
+
+    async fn delete_stage(
+        &self,
+        request: Request<pb::DeleteStageRequest>,
+    ) -> Reply<pb::DeleteStageResponse> {
+        let scope = request.into_inner().scope;
+        self.query(async |engine| stages::delete(engine, scope).await)
+            .await
+    }
+
+    async fn describe(&self, request: Request<pb::DescribeRequest>) -> Reply<pb::DescribeResponse> {
+        let request = request.into_inner();
+        self.query(async |_| describing::describe(request)).await
     }
 
     async fn list_rows(

@@ -15,31 +15,30 @@ use crate::wire::{self, state};
 
 /// The stage that a scope means. The configuration may be broken or missing.
 pub async fn stage(state: &State, scope: &Scope) -> Result<StageId, Diagnostic> {
+    stage_for(state, scope, Purpose::Look).await
+}
+
+pub async fn stage_for(
+    state: &State,
+    scope: &Scope,
+    purpose: Purpose,
+) -> Result<StageId, Diagnostic> {
     if let Some(stack) = &scope.stack {
         return Ok(StageId::new(stack, &scope.stage));
     }
     let configuration = Configuration::from_disk(&scope.caller);
     configuration.require_local()?;
-    let stack = (state.stacks).resolve(&scope.caller.folder, configuration.naming(), Purpose::Look);
+    let stack = (state.stacks).resolve(&scope.caller.folder, configuration.naming(), purpose);
     Ok(StageId::new(stack.await?, &scope.stage))
 }
 
-async fn locate(
+pub async fn locate(
     engine: &Engine,
     scope: Option<pb::Scope>,
 ) -> Result<(&State, StageId), Diagnostic> {
     let scope = request::scope(scope)?;
     let state = engine.state()?;
     Ok((state, stage(state, &scope).await?))
-}
-
-pub async fn list_stages(engine: &Engine) -> Result<pb::ListStagesResponse, Diagnostic> {
-    let stages = engine.state()?.store.stages().await?.into_iter();
-    let stages =
-        stages.map(|StageId { stack, stage }| pb::list_stages_response::Stage { stack, stage });
-    Ok(pb::ListStagesResponse {
-        stages: stages.collect(),
-    })
 }
 
 pub async fn list_rows(

@@ -1,0 +1,98 @@
+//! Which stage a command works on.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::environment::{terraform_dir, text_setting};
+use crate::failure::{Failure, Result};
+use crate::render::text::shell_word;
+
+pub const DEFAULT: &str = "default";
+/// In the data folder.
+const FILE: &str = "workspace";
+
+pub enum Selection {
+    /// For this command, by the flag or variable `by`.
+    Overridden {
+        stage: String,
+        by: &'static str,
+    },
+    /// By `workspace select`.
+    Kept(String),
+    /// OpenTofu has selected this one, and we have no selection of our own.
+    Foreign(String),
+    None,
+}
+
+impl Selection {
+    pub fn find(flag: Option<String>, data_dir: &Path) -> Result<Self> {
+        if let Some(stage) = flag {
+            let by = "-stage";
+            return Ok(Self::Overridden { stage, by });
+        }
+        for by in ["PURLIN_STAGE", "TF_WORKSPACE"] {
+            let stage = text_setting(by)?;
+            if !stage.is_empty() {
+                return Ok(Self::Overridden { stage, by });
+            }
+        }
+        if let Some(stage) = read(&data_dir.join(FILE))? {
+            return Ok(Self::Kept(stage));
+        }
+        let foreign = read(&terraform_dir().join("environment"))?;
+        Ok((foreign.filter(|stage| stage != DEFAULT)).map_or(Self::None, Self::Foreign))
+    }
+
+    /// The stage that the user has named to us, if any.
+    pub fn named(&self) -> Option<&str> {
+        match self {
+            Self::Overridden { stage, .. } | Self::Kept(stage) => Some(stage),
+            Self::Foreign(_) | Self::None => None,
+        }
+    }
+
+    /// Refuses to guess between OpenTofu's workspace and the default one.
+    pub fn stage(&self) -> Result<&str> {
+        let Self::Foreign(stage) = self else {
+            return Ok(self.named().unwrap_or(DEFAULT));
+        };
+        let file = terraform_dir().join("environment");
+        let summary = format!(
+            "{} selects the workspace {stage:?}, but Purlin has none selected",
+            file.display()
+        );
+        Err(Failure::new("workspace_unselected", summary).help(format!(
+            "run `purlin workspace select -or-create {}`, or select `default`, or pass -stage",
+            shell_word(stage)
+        )))
+    }
+}
+
+pub fn keep(stage: &str, data_dir: &Path) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(data_dir)?;
+        writeln!(file, "{stage}")?;
+        file.as_file().sync_all()?;
+        file.persist(data_dir.join(FILE))?;
+        std::fs::File::open(data_dir)?.sync_all()
+    };
+    write().map_err(|error| unusable(&data_dir.join(FILE), &error))
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match std::fs::read_to_string(path) {
+        Ok(text) => {
+            let stage = text.trim_start_matches('\u{feff}').trim();
+            Ok((!stage.is_empty()).then(|| stage.to_owned()))
+        }
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(error) => Err(unusable(path, &error)),
+    }
+}
+
+fn unusable(path: &Path, error: &io::Error) -> Failure {
+    let summary = format!("cannot use {}: {error}", path.display());
+    Failure::new("selection_unusable", summary)
+        .help("it holds the selected workspace; check its permissions, or pass -stage")
+}
