@@ -40,7 +40,11 @@ pub(super) fn of(
             }
             let exists = rows.contains_key(source);
             if source.key.is_none() && target.key.is_none() {
-                let arrival = |at: &Address| (target.resource.instance(at.key.clone()), at.clone());
+                let arrival = |at: &Address| {
+                    let mut arrived = target.clone();
+                    arrived.key = at.key.clone();
+                    (arrived, at.clone())
+                };
                 (
                     from.among(rows).map(arrival).collect(),
                     to.among(rows).collect(),

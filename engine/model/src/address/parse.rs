@@ -25,21 +25,19 @@ pub enum AddressPrefix {
 }
 
 impl AddressPrefix {
-    /// The keys that it covers. They sort together, so no others are visited.
+    /// The keys that it covers. One block's sort together, so no others are visited for it.
     pub fn among<'a, T>(
         &'a self,
         map: &'a BTreeMap<Address, T>,
-    ) -> impl Iterator<Item = &'a Address> {
-        let first = match self {
-            Self::Resource(address) => address.clone(),
-            Self::Module(module) => {
-                let mut least = ResourceAddress::new(BlockKind::Data, "", "");
-                least.module = module.clone();
-                least.instance(None)
+    ) -> Box<dyn Iterator<Item = &'a Address> + 'a> {
+        let covered = |address: &&Address| self.covers(address);
+        match self {
+            Self::Module(_) => Box::new(map.keys().filter(covered)),
+            Self::Resource(first) => {
+                let from_first = map.range(first..).map(|(address, _)| address);
+                Box::new(from_first.take_while(covered))
             }
-        };
-        let from_first = map.range(first..).map(|(address, _)| address);
-        from_first.take_while(|address| self.covers(address))
+        }
     }
 
     pub fn covers(&self, address: &Address) -> bool {
