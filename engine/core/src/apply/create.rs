@@ -72,8 +72,7 @@ impl Job<'_> {
                 self.begin_replacement(row, id, Order::CreateFirst, wanted)
                     .await?
             }
-            // What an earlier run attempted must stay on record until it has been compared.
-            Some(row) if self.write.may_replace.is_some() => row,
+
             Some(mut row) => {
                 self.settings.resume_create(&mut row.current, wanted);
                 row

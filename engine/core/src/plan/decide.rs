@@ -220,7 +220,14 @@ impl<'r> Resource<'r> {
         let requested = current.tainted || options.replace.contains(&self.address);
         let unseen_drift = drifted && seen.is_none() && !endpoint.traits().diff;
         let forced = options.force || row.owes_update || unseen_drift;
-        let course = match requested {
+        // A cycle's placeholder is made before the verdict can be asked for again. Made under this
+        // generation, it could be another object than the one that the row describes.
+        let blocks = self.planner.blocks;
+        let cannot_wait = judgement.may_replace()
+            && judgement.can_precreate
+            && current.object().is_none()
+            && blocks.groups[self.batch.block.group].is_cycle;
+        let course = match requested || cannot_wait {
             true => Course::Replace,
             false => Course::of(judgement.verdict_if(forced), &current.progress),
         };
@@ -247,7 +254,7 @@ impl<'r> Resource<'r> {
             return Ok(self.keep(row, &wanted, seen.is_some(), change));
         }
         if course == Course::Replace {
-            let verdict = (!requested).then_some(judgement);
+            let verdict = (!requested && !cannot_wait).then_some(judgement);
             let mut decision = self.replace(row, evaluated, order, verdict, change).await?;
             if let Some(write) = decision.entry.write_mut() {
                 write.observed_inputs = seen.cloned();

@@ -134,3 +134,12 @@ fn finishing_a_placeholder_never_reuses_its_idempotency_key() {
     let keys = [first.call("P(A1)"), second.call("C*(A1)")].map(|c| c.attempt.unwrap().key);
     assert_ne!(keys[0], keys[1]);
 }
+
+#[test]
+fn a_lost_placeholder_stays_on_record_when_its_trigger_may_change() {
+    let mut w = World::of("read_pre_named").with('A', "");
+    let config = |v| format!("A {{ v = {v} }}; B {{ name = A.out; depends_on = [B] }}");
+    w.fault("P(B1)", CrashAfter).attempt(&config(1));
+    w.fault("r(B1)", FailBefore).apply(&config(2));
+    assert_eq!(w.objects(), ["2".to_owned(), w.stored("A", "id")]);
+}

@@ -7,10 +7,18 @@ use crate::support::kind::Kind;
 
 pub fn shrink(mut case: Case, rule: Rule) -> Case {
     let fails = |case: &Case| simulate(case, false).result.is_err_and(|v| v.rule == rule);
-    while let Some(smaller) = simpler(&case).into_iter().flat_map(retimed).find(fails) {
-        case = smaller;
+    let mut resume = 0;
+    loop {
+        // What has just failed to help is tried last, and retiming only when nothing else helps.
+        let candidates = simpler(&case);
+        let order = (resume..candidates.len()).chain(0..resume.min(candidates.len()));
+        let plain = order.clone().map(|i| (i, candidates[i].clone()));
+        let retimed = order.flat_map(|i| retimed(&candidates[i]).into_iter().map(move |c| (i, c)));
+        match plain.chain(retimed).find(|(_, candidate)| fails(candidate)) {
+            Some(smaller) => (resume, case) = smaller,
+            None => return case,
+        }
     }
-    case
 }
 
 fn simpler(case: &Case) -> Vec<Case> {
@@ -50,10 +58,10 @@ fn simpler(case: &Case) -> Vec<Case> {
     candidates
 }
 
-/// The case, then copies in which one strike comes sooner: with less to do, the moment that
-/// mattered has a lower number.
-fn retimed(case: Case) -> Vec<Case> {
-    let mut variants = vec![case.clone()];
+/// Copies in which one strike comes sooner: with less to do, the moment that mattered has a lower
+/// number.
+fn retimed(case: &Case) -> Vec<Case> {
+    let mut variants = Vec::new();
     for (r, round) in case.rounds.iter().enumerate() {
         for (i, strike) in round.strikes.iter().enumerate() {
             let &Strike::Moment(moment, mishap) = strike else {

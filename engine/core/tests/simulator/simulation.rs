@@ -24,10 +24,11 @@ use crate::support::rig::{Loaded, Rig};
 const MOST_CALM_APPLIES: usize = 12;
 
 /// The errors that a sound engine can meet in these cases.
-const EXPLAINED: [&str; 10] = [
+const EXPLAINED: [&str; 11] = [
     INJECTED,
     "call_timeout",
     "interrupted",
+    "cancelled",
     "destroy_failed",
     "plan_changed",
     "owned_by_someone_else",

@@ -2,7 +2,7 @@
 
 use purlin_model::plan::{Entry, Goal, Order, Work};
 use purlin_model::provider::Bindings;
-use purlin_model::row::{Calls, Progress, ResourceRow};
+use purlin_model::row::{Calls, Progress, ResourceRow, Row};
 use purlin_model::{Address, Value};
 
 use super::{Audit, Rule, Verdict, id_of, row_at, rows};
@@ -32,7 +32,7 @@ impl Audit {
         }
         let verdict = (intent_is_durable(request, truth))
             .and_then(|()| self.plan_allows(request, truth))
-            .and_then(|()| self.used_results_are_durable(request, truth))
+            .and_then(|()| self.used_results_are_durable(request))
             .and_then(|()| self.key_names_one_change(request));
         self.record(verdict);
         let seen = [
@@ -51,27 +51,31 @@ impl Audit {
 
     fn plan_allows(&self, request: &Request, truth: &Truth) -> Verdict {
         let entry = self.entry(&request.address);
+        let in_cycle = self.scene.stack.is_in_cycle(slot_of(&request.address));
         let allowed = entry
             .zip(row_at(truth, &request.address))
             .is_some_and(|(entry, row)| match request.op {
                 Op::Delete => allows_delete(entry, row, request),
-                Op::Precreate if !self.scene.stack.is_in_cycle(slot_of(&request.address)) => false,
-                _ => allows_write(entry, request),
+                Op::Precreate if !in_cycle => false,
+                _ => allows_write(entry, request, in_cycle),
             });
         Rule::OnlyPlannedCalls.demands(allowed, || {
             format!("{} under {:?}", name(request), entry.map(|e| &e.work))
         })
     }
 
-    fn used_results_are_durable(&self, request: &Request, truth: &Truth) -> Verdict {
+    fn used_results_are_durable(&self, request: &Request) -> Verdict {
         // Deletes and repairs are sent stored inputs, which may name objects that are long gone.
         if request.op == Op::Delete || self.scene.goal == Goal::Repair {
             return Ok(());
         }
         used_ids(&request.inputs, &request.bindings).try_for_each(|id| {
-            let held = rows(truth).any(|(_, row)| row.generations().any(|g| id_of(g) == Some(id)));
+            // In a cycle, an object that the plan found is shown to peers before it is adopted.
+            let entries = self.scene.plan.iter().flat_map(|plan| &plan.entries);
+            let mut found = entries.flat_map(|e| &e.revised).flat_map(Row::generations);
+            let held = self.recorded.contains(id) || found.any(|g| id_of(g) == Some(id));
             Rule::ResultIsDurableBeforeItsUse.demands(held, || {
-                format!("{} uses {id}, which no row holds", name(request))
+                format!("{} uses {id}, which no row has held", name(request))
             })
         })
     }
@@ -189,7 +193,7 @@ impl Audit {
     }
 }
 
-fn allows_write(entry: &Entry, request: &Request) -> bool {
+fn allows_write(entry: &Entry, request: &Request, in_cycle: bool) -> bool {
     let Some(write) = entry.write() else {
         return false;
     };
@@ -198,7 +202,9 @@ fn allows_write(entry: &Entry, request: &Request) -> bool {
         let may_wait = |sent: &Value| request.op == Op::Precreate && !sent.is_wholly_known();
         !planned.is_wholly_known() || sent.is_some_and(|s| s.same_as(planned) || may_wait(s))
     };
-    (request.instance == Some(write.instance_id) || write.may_replace.is_some())
+    // Convergence may restart a planned replacement.
+    let may_restart = write.may_replace.is_some() || (in_cycle && entry.may_end_current());
+    (request.instance == Some(write.instance_id) || may_restart)
         && write.inputs.fields().into_iter().flatten().all(as_planned)
 }
 

@@ -88,6 +88,8 @@ pub struct Audit {
     pub vanished: BTreeSet<String>,
     /// The generations that wrote each object, and whether each only ever heard a plain error.
     writers: BTreeMap<String, BTreeMap<InstanceId, bool>>,
+    /// Objects that a durable row has held.
+    recorded: BTreeSet<String>,
     keys: BTreeMap<IdempotencyKey, Request>,
     /// The manual-cleanup warnings that no dropped generation has used up.
     warnings: Vec<Address>,
@@ -142,6 +144,7 @@ impl Audit {
             released: BTreeSet::new(),
             vanished: BTreeSet::new(),
             writers: BTreeMap::new(),
+            recorded: BTreeSet::new(),
             keys: BTreeMap::new(),
             warnings: Vec::new(),
         }

@@ -37,6 +37,7 @@ impl Audit {
             for id in row.generations().filter_map(id_of) {
                 self.take_if_foreign(address, id)?;
                 self.released.remove(id);
+                self.recorded.insert(id.to_owned());
             }
             if row.chain.len() > 1 {
                 self.coverage.saw(Seen::NestedChain);
