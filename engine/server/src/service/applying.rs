@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use purlin_lang::Config;
 use purlin_model::event::Outcome;
+use purlin_model::plan::Goal;
 use purlin_model::store::StoredPlan;
 use purlin_model::{Diagnostic, Diagnostics, PlanId};
 use purlin_proto::v1 as pb;
@@ -53,7 +54,8 @@ pub async fn apply(run: &Run, request: pb::ApplyRequest) -> Result<Outcome, Diag
         }
     };
     check_digest(&stored, &request.digest)?;
-    if configuration.diagnostics.has_errors() {
+    // An edit keeps no files, which for any other plan is an error.
+    if configuration.diagnostics.has_errors() && !matches!(stored.plan.goal, Goal::Edit(_)) {
         return Err(configuration.diagnostics);
     }
     let limits = request::limits(request.limits, request.lock_timeout_ms);
