@@ -25,6 +25,7 @@ impl PlanCounts {
         let action = entry.action();
         match action {
             Action::Noop => {}
+            Action::Replace if only_cleans_up(entry) => {}
             Action::Create | Action::Replace => self.add += 1,
             Action::Update => self.change += 1,
             Action::Adopt => self.adopt += 1,
@@ -36,6 +37,8 @@ impl PlanCounts {
             Action::Ask => self.ask += 1,
         }
         match action {
+            // The object that an earlier run set out to replace is among the pending deletions.
+            Action::Replace if only_cleans_up(entry) || entry.reason == "resumed" => {}
             Action::Replace if entry.retain => self.forget += 1,
             Action::Replace => self.destroy += 1,
             _ => {}
@@ -43,6 +46,11 @@ impl PlanCounts {
         self.destroy += entry.pending_deletions.len();
         self.r#move += usize::from(!entry.former_address.is_empty());
     }
+}
+
+/// An earlier run made the new object, and only deleting the old ones remains.
+pub fn only_cleans_up(entry: &PlanEntry) -> bool {
+    entry.action() == Action::Replace && entry.reason == "cleanup"
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]

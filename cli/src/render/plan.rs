@@ -10,7 +10,7 @@ use super::state::block_header;
 use super::text::{
     BOLD, CYAN, GREEN, RED, YELLOW, count_list, enum_name, escape, put, quote, timestamp,
 };
-use crate::tally::PlanCounts;
+use crate::tally::{PlanCounts, only_cleans_up};
 
 const BODY_INDENT: usize = 6;
 
@@ -162,6 +162,8 @@ fn heading(out: &mut String, entry: &PlanEntry) {
             out,
             "  {BOLD}# {former}{BOLD:#} has moved to {BOLD}{address}{BOLD:#}\n"
         );
+    } else if only_cleans_up(entry) {
+        put!(out, "  {BOLD}# {address}{BOLD:#} is already replaced\n");
     } else {
         let (_, _, meaning) = describe(action, entry.delete_first);
         put!(out, "  {BOLD}# {address}{BOLD:#} {meaning}\n");
