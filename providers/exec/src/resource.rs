@@ -79,7 +79,11 @@ impl Resource for ExecResource {
 
     async fn read(&self, cx: &Context, call: Read) -> Result<Finding> {
         if !answers(&call.inputs, "read") {
-            return Ok(Finding::CannotTell);
+            // Nothing can check an id that a person gives, so it is taken at their word.
+            return Ok(match call.import_id.filter(|id| !id.is_empty()) {
+                Some(id) => Finding::Owned(unchecked(id)),
+                None => Finding::CannotTell,
+            });
         }
         let linked = call
             .import_id
@@ -169,6 +173,18 @@ impl Resource for ExecResource {
         } else {
             Deletion::Done
         })
+    }
+}
+
+fn unchecked(id: String) -> Found {
+    let attributes = Value::object([("id", id.as_str().into()), ("output", Value::NULL)]);
+    Found {
+        state: State {
+            physical_id: id.clone(),
+            import_id: Some(id),
+            ..State::new(attributes)
+        },
+        observed_inputs: None,
     }
 }
 

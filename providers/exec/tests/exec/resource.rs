@@ -88,7 +88,14 @@ async fn read_runs_the_program_only_if_calls_lists_it() {
         })
         .await
     };
-    assert_eq!(read("{}", "precreate").await.unwrap(), Finding::CannotTell);
+    let unlisted = Read {
+        inputs: answering("{}"),
+        import_id: None,
+        state: None,
+    };
+    assert_eq!(a.read(unlisted).await.unwrap(), Finding::CannotTell);
+    let linked = read("{}", "precreate").await;
+    assert!(matches!(linked, Ok(Finding::Owned(found)) if found.state.physical_id == "given"));
     assert_eq!(
         read(r#"{"found": false}"#, "read").await.unwrap(),
         Finding::Absent
