@@ -143,6 +143,7 @@ impl Provider for Bad {
                 lifecycle: Some(pb::Lifecycle {
                     read: true,
                     diff: true,
+                    create_not_repeatable: std::env::var_os("NOT_REPEATABLE").is_some(),
                     ..Default::default()
                 }),
                 ..Default::default()

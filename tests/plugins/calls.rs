@@ -40,6 +40,22 @@ fn a_crash_fails_one_step_and_the_provider_is_restarted_and_configured_again() {
 }
 
 #[test]
+fn a_crashed_create_that_is_not_repeatable_waits_for_an_answer() {
+    let mut sandbox = with_acts(&["crash"]);
+    sandbox.set_env("NOT_REPEATABLE", "1");
+    sandbox.run(ONE_AT_A_TIME).failed_with("provider_crashed");
+    sandbox.edit("main.tf", "crash", "succeed");
+
+    let answer = "-answer=bad_thing.n0=recreate";
+    sandbox.run("plan").exited(3).says(answer);
+    sandbox.run(ONE_AT_A_TIME).exited(3).says(answer);
+    assert!(!sandbox.exists("began-succeed"));
+    sandbox.ok(&format!("{ONE_AT_A_TIME} {answer}"));
+    assert!(sandbox.exists("began-succeed"));
+    sandbox.assert_plan_is_empty();
+}
+
+#[test]
 fn restarts_are_bounded() {
     let sandbox = with_acts(&["crash"; 10]);
     sandbox
