@@ -23,18 +23,18 @@ resource "fs_file" "card" {
 
 resource "fs_file" "index" {
   path    = "${fs_directory.out.path}/index.md"
-  content = <<-EOT
-    # Cards
+  content = <<EOT
+# Cards
 
-    %{for key, card in fs_file.card~}
-    - [${local.guests[key]}](${basename(card.path)})
-    %{endfor~}
-  EOT
+%{for key, name in local.guests~}
+- [${name}](${key}.txt)
+%{endfor~}
+EOT
 }
 
 resource "fs_symlink" "readme" {
   path   = "${fs_directory.out.path}/README.md"
-  target = basename(fs_file.index.path)
+  target = "index.md"
 }
 
 output "index" {
