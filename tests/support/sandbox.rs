@@ -33,7 +33,11 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let parent = std::env::temp_dir().canonicalize().unwrap();
+        Self::new_in(&std::env::temp_dir())
+    }
+
+    pub fn new_in(parent: &Path) -> Self {
+        let parent = parent.canonicalize().unwrap();
         let root = TempDir::with_prefix_in("purlin-test-", parent).unwrap();
         let dir = root.path().join("work");
         fs::create_dir(&dir).unwrap();

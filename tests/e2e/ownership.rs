@@ -1,0 +1,74 @@
+//! Purlin changes and deletes only what is its own.
+
+use std::fs;
+
+use crate::fixtures::{NOTE, example, planned};
+use crate::support::Sandbox;
+
+#[test]
+fn two_folders_never_own_each_others_files() {
+    let mut sandbox = Sandbox::new();
+    let configuration = NOTE.replace("note.txt", "../shared.txt");
+    // The same folder name, in case a stack were named after it.
+    for folder in ["one/infra", "two/infra"] {
+        sandbox.write(format!("{folder}/main.tf"), &configuration);
+    }
+    sandbox.edit("two/infra/main.tf", "../", "../../one/");
+    sandbox.ok("-chdir=one/infra apply -auto-approve");
+
+    sandbox.cd("two/infra");
+    let output = sandbox.run("apply -auto-approve -var text=stolen");
+    output.failed_with("owned_by_someone_else");
+    sandbox.destroy();
+    assert_eq!(sandbox.read("../../one/shared.txt"), "first");
+}
+
+#[test]
+fn two_stages_never_own_each_others_files() {
+    let sandbox = Sandbox::with(NOTE);
+    sandbox.apply();
+    let output = sandbox.run("apply -auto-approve -stage=test -var text=stolen");
+    output.failed_with("owned_by_someone_else");
+    assert_eq!(sandbox.read("note.txt"), "first");
+}
+
+#[test]
+fn an_existing_file_is_left_alone_unless_adopted() {
+    let sandbox = Sandbox::with(NOTE);
+    sandbox.write("note.txt", "mine");
+    let refusal = sandbox.run("apply -auto-approve");
+    refusal.failed_with("owned_by_someone_else").says("-adopt");
+    assert_eq!(sandbox.read("note.txt"), "mine");
+
+    assert_eq!(planned(&sandbox, "-adopt"), ["adopt fs_file.note"]);
+    sandbox.ok("apply -auto-approve -adopt");
+    assert_eq!(sandbox.read("note.txt"), "first");
+    sandbox.assert_plan_is_empty();
+}
+
+#[test]
+fn a_file_that_appears_after_planning_is_not_overwritten() {
+    let sandbox = Sandbox::with(NOTE);
+    sandbox.ok("plan -out=next");
+    sandbox.write("note.txt", "mine");
+    sandbox
+        .run("apply next")
+        .failed_with("owned_by_someone_else");
+    sandbox.destroy();
+    assert_eq!(sandbox.read("note.txt"), "mine");
+}
+
+#[test]
+fn destroy_spares_a_strangers_file_in_a_managed_folder() {
+    let sandbox = example("hello");
+    sandbox.apply();
+    sandbox.write("out/diary.txt", "mine");
+    sandbox
+        .run("destroy -auto-approve")
+        .says("fs_directory.out");
+    assert_eq!(sandbox.files("out"), ["diary.txt"]);
+
+    fs::remove_file(sandbox.path("out/diary.txt")).unwrap();
+    sandbox.destroy();
+    assert_eq!(sandbox.addresses(), [""; 0]);
+}
