@@ -22,8 +22,9 @@ mod variables;
 
 pub use config::{Config, IgnoreChanges, Keying, Lifecycle, Move, ProviderBlock, ResourceBlock};
 pub use duration::parse_duration;
-pub use evaluation::{Evaluation, Expansion, Surroundings};
-pub use files::{Files, MAX_FILE_BYTES, MemoryFiles};
+pub use evaluation::{Applying, Evaluation, Expansion, Surroundings};
+pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
+pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
 pub use load::load;
 pub use variables::{MissingVariable, missing_variables};

@@ -9,7 +9,7 @@ pub const MAX_INSTANCES: usize = 1_000_000;
 /// Elements of one collection, and turns of all the loops in one expression.
 pub(crate) const MAX_ELEMENTS: usize = 10_000_000;
 const MAX_PARTS: usize = 50_000_000;
-const MAX_STRING_BYTES: usize = 256 << 20;
+pub(crate) const MAX_STRING_BYTES: usize = 256 << 20;
 
 fn too_large(span: Span, what: &str) -> Outcome<()> {
     let fault = Fault::new("value_too_large", span, format!("this would make {what}"));

@@ -1,12 +1,12 @@
 //! The caller's disk, as the language sees it.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Read};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use purlin_lang::{Files, MAX_FILE_BYTES};
+use purlin_lang::{Files, Hash, MAX_FILE_BYTES, PathKind};
 use purlin_model::Diagnostic;
 use purlin_model::store::PlanFiles;
 use rustix::fs::OFlags;
@@ -16,7 +16,16 @@ use crate::locked;
 
 const MAX_TOTAL_BYTES: usize = 1 << 30;
 
+/// Each is kept as its position here.
+const KINDS: [PathKind; 4] = [
+    PathKind::File,
+    PathKind::Folder,
+    PathKind::Special,
+    PathKind::Absent,
+];
+
 /// Reads each file once, and keeps it: a run sees one version of a file, and so does its apply.
+/// The same goes for what it learns about files, which it keeps under names that start with NUL.
 pub struct DiskFiles {
     folder: PathBuf,
     home: Option<PathBuf>,
@@ -43,6 +52,27 @@ impl DiskFiles {
         locked(&self.kept).files.clone()
     }
 
+    /// What `look` gave when it was first asked for under this name.
+    fn keep(
+        &self,
+        name: &str,
+        look: impl FnOnce() -> io::Result<Arc<[u8]>>,
+    ) -> io::Result<Arc<[u8]>> {
+        let mut kept = locked(&self.kept);
+        if let Some(content) = kept.files.get(name) {
+            return Ok(content.clone());
+        }
+        let content = look()?;
+        if kept.bytes + content.len() > MAX_TOTAL_BYTES {
+            return Err(io::Error::other(
+                "a configuration may read 1 GiB of files in all",
+            ));
+        }
+        kept.bytes += content.len();
+        kept.files.insert(name.to_owned(), content.clone());
+        Ok(content)
+    }
+
     fn locate(&self, path: &str) -> io::Result<PathBuf> {
         match (path.strip_prefix("~/"), &self.home) {
             (Some(rest), Some(home)) => Ok(home.join(rest.trim_start_matches('/'))),
@@ -58,19 +88,41 @@ impl Files for DiskFiles {
     }
 
     fn read(&self, path: &str) -> io::Result<Arc<[u8]>> {
-        let mut kept = locked(&self.kept);
-        if let Some(content) = kept.files.get(path) {
-            return Ok(content.clone());
+        // No file has a NUL in its name.
+        if path.contains('\0') {
+            return Err(io::ErrorKind::InvalidInput.into());
         }
-        let content = read(&self.locate(path)?)?;
-        if kept.bytes + content.len() > MAX_TOTAL_BYTES {
-            return Err(io::Error::other(
-                "a configuration may read 1 GiB of files in all",
-            ));
-        }
-        kept.bytes += content.len();
-        kept.files.insert(path.to_owned(), content.clone());
-        Ok(content)
+        self.keep(path, || read(&self.locate(path)?))
+    }
+
+    fn kind(&self, path: &str) -> io::Result<PathKind> {
+        let look = || Ok([kind(&self.locate(path)?)?].into());
+        kept_kind(self.keep(&format!("\0kind/{path}"), look)?.first())
+    }
+
+    fn entries(&self, folder: &str) -> io::Result<Vec<(String, PathKind)>> {
+        let listing = self.keep(&format!("\0entries/{folder}"), || {
+            entries(&self.locate(folder)?)
+        })?;
+        let entries = listing
+            .split(|byte| *byte == b'/')
+            .filter_map(<[u8]>::split_first);
+        entries
+            .map(|(kind, name)| Ok((String::from_utf8_lossy(name).into(), kept_kind(Some(kind))?)))
+            .collect()
+    }
+
+    /// Only the digest is kept, so the file may be of any size.
+    fn digest(&self, path: &str, hash: Hash) -> io::Result<Vec<u8>> {
+        let look = || {
+            let (file, length) = open(&self.locate(path)?)?;
+            Ok(hash.of(BufReader::new(file.take(length)))?.into())
+        };
+        Ok(self.keep(&format!("\0{hash:?}/{path}"), look)?.to_vec())
+    }
+
+    fn home(&self) -> Option<String> {
+        Some(self.home.as_ref()?.to_string_lossy().into_owned())
     }
 }
 
@@ -88,7 +140,46 @@ fn list(folder: &Path) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-fn read(path: &Path) -> io::Result<Arc<[u8]>> {
+/// What is at a path, as a position in [`KINDS`].
+fn kind(path: &Path) -> io::Result<u8> {
+    let kind = match fs::metadata(path) {
+        Ok(found) if found.is_file() => PathKind::File,
+        Ok(found) if found.is_dir() => PathKind::Folder,
+        Ok(_) => PathKind::Special,
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            PathKind::Absent
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(KINDS.iter().take_while(|other| **other != kind).count() as u8)
+}
+
+fn kept_kind(code: Option<&u8>) -> io::Result<PathKind> {
+    let kind = code.and_then(|code| KINDS.get(usize::from(*code)));
+    kind.copied().ok_or(io::ErrorKind::InvalidData.into())
+}
+
+/// For each entry its kind, its name and a `/`. A folder that is not there has none.
+fn entries(folder: &Path) -> io::Result<Arc<[u8]>> {
+    let mut listing = Vec::new();
+    if kept_kind(Some(&kind(folder)?))? == PathKind::Folder {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            listing.push(kind(&entry.path())?);
+            listing.extend(entry.file_name().as_encoded_bytes());
+            listing.push(b'/');
+        }
+    }
+    Ok(listing.into())
+}
+
+/// A regular file, and its length.
+fn open(path: &Path) -> io::Result<(File, u64)> {
     let found = fs::metadata(path).map_err(|error| match path.is_symlink() {
         true => io::Error::new(
             error.kind(),
@@ -99,17 +190,22 @@ fn read(path: &Path) -> io::Result<Arc<[u8]>> {
     if !found.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let limit = MAX_FILE_BYTES as u64;
-    if found.len() > limit {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    // It may have grown, or become a FIFO, since that look.
+    // It may have become a FIFO since that look.
     let without_waiting = OFlags::NONBLOCK.bits().cast_signed();
     let file = OpenOptions::new()
         .read(true)
         .custom_flags(without_waiting)
         .open(path)?;
-    let mut content = Vec::with_capacity(found.len() as usize);
+    Ok((file, found.len()))
+}
+
+fn read(path: &Path) -> io::Result<Arc<[u8]>> {
+    let ((file, length), limit) = (open(path)?, MAX_FILE_BYTES as u64);
+    if length > limit {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    // It may have grown since.
+    let mut content = Vec::with_capacity(length as usize);
     if file.take(limit + 1).read_to_end(&mut content)? > MAX_FILE_BYTES {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
@@ -166,6 +262,29 @@ mod tests {
         assert_eq!(*files.read("~/key").unwrap(), *b"first");
         assert_eq!(files.kept().into_keys().collect::<Vec<_>>(), ["~/key"]);
         assert_eq!(*files.read(key.to_str().unwrap()).unwrap(), *b"second");
+    }
+
+    #[test]
+    fn an_apply_gets_the_answers_that_its_plan_got() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("old"), "first").unwrap();
+        let ask = |files: &DiskFiles| {
+            let digest = files.digest("old", Hash::Md5).unwrap();
+            (
+                files.kind("new").unwrap(),
+                files.entries(".").unwrap(),
+                digest,
+            )
+        };
+        let plan = disk(folder.path());
+        let answers = ask(&plan);
+        assert_eq!(answers.0, PathKind::Absent);
+        assert_eq!(answers.1, [("old".to_owned(), PathKind::File)]);
+        assert_eq!(answers.2, Hash::Md5.of(&b"first"[..]).unwrap());
+        fs::rename(folder.path().join("old"), folder.path().join("new")).unwrap();
+        let apply = disk(folder.path());
+        locked(&apply.kept).files = plan.kept();
+        assert_eq!(ask(&apply), answers);
     }
 
     #[test]

@@ -35,7 +35,12 @@ use crate::{Context, Source, search};
 /// Applies a stored plan, at most once. Errors and questions are reported as events.
 pub async fn apply(context: &Context, source: Source<'_>, plan: &Plan) -> Outcome {
     let stage = &plan.stage;
-    let surroundings = source.surroundings(stage);
+    let mut surroundings = source.surroundings(stage);
+    surroundings.planned_at = Some(plan.created_at);
+    surroundings.applying = Some(purlin_lang::Applying {
+        started_at: context.clock.now(),
+        seed: context.random.uuid(),
+    });
     let session = Session::new(context, source, stage, &plan.variables, &surroundings);
     let span = tracing::info_span!("apply", stack = stage.stack, stage = stage.stage);
     let outcome = admit_and_run(&session, plan).instrument(span).await;

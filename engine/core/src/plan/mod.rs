@@ -73,7 +73,8 @@ pub async fn propose(
     request: PlanRequest,
 ) -> Result<Proposal, Diagnostics> {
     let stage = &request.stage;
-    let surroundings = source.surroundings(stage);
+    let mut surroundings = source.surroundings(stage);
+    surroundings.planned_at = Some(context.clock.now());
     let session = Session::new(context, source, stage, &request.variables, &surroundings);
     let outline = Outline::new(source, &request.variables, &surroundings);
     let span = tracing::info_span!("plan", stack = stage.stack, stage = stage.stage);
@@ -167,7 +168,7 @@ async fn run_stages<'a>(
         stage: session.stage.clone(),
         goal: options.goal,
         author: session.context.actor.clone(),
-        created_at: session.context.clock.now(),
+        created_at: (session.evaluation.planned_at()).expect("planning starts by noting the time"),
         variables: request.variables.clone(),
         footprint: footprint::of(&planner, &entries, &relocations, &outputs),
         relocations,

@@ -54,6 +54,7 @@ impl Source<'_> {
         Surroundings {
             stage: stage.stage.clone(),
             working_dir: self.working_dir.to_owned(),
+            ..Surroundings::default()
         }
     }
 }

@@ -2,16 +2,31 @@
 
 use purlin_model::value::{Kind, Type, Value};
 
-use super::{Scope, noun, require, undecided};
+use super::{Scope, noun, or_undecided, pending, require, undecided};
 use crate::fault::{Fault, Faults, Outcome, Span};
 use crate::syntax::{Access, Expr};
 
 impl Scope<'_> {
-    pub(super) fn traversal(&self, root: &Expr, accesses: &[Access], span: Span) -> Outcome<Value> {
-        match root.as_name() {
+    pub(super) fn traversal(
+        &self,
+        root: &Expr,
+        accesses: &[Access],
+        span: Span,
+        faults: &mut Faults,
+    ) -> Value {
+        let outcome = match root.as_name() {
             Some(name) => self.reference(name, accesses, span),
-            None => self.apply(self.eval(root)?, accesses),
-        }
+            None => match self.try_value(root) {
+                (value, failed) if failed.is_empty() => self.apply(value, accesses),
+                (value, failed) => {
+                    faults.extend(failed);
+                    let splats = accesses.iter().any(|one| matches!(one, Access::Splat(..)));
+                    let rest = self.apply(value, accesses).ok().filter(|_| !splats);
+                    Ok(rest.unwrap_or_else(undecided))
+                }
+            },
+        };
+        or_undecided(outcome, faults)
     }
 
     pub(super) fn reference(&self, root: &str, accesses: &[Access], span: Span) -> Outcome<Value> {
@@ -38,7 +53,14 @@ impl Scope<'_> {
     }
 
     pub fn index(&self, collection: &Value, key: &Value, span: Span) -> Outcome<Value> {
+        let untyped = |value: &Value| matches!(value.kind(), Kind::Unknown(Type::Dynamic, _));
         match collection.kind() {
+            _ if (untyped(collection) || untyped(key))
+                && !collection.is_null()
+                && !key.is_null() =>
+            {
+                Ok(undecided().with_marks(collection.marks().union(key.marks())))
+            }
             Kind::List(..) | Kind::Tuple(_) | Kind::Unknown(Type::List(_) | Type::Tuple(_), _) => {
                 self.element(
                     collection,
@@ -167,10 +189,15 @@ impl Scope<'_> {
             }
             Kind::Null(_) => Value::tuple([]),
             Kind::Unknown(Type::List(ty) | Type::Set(ty), _) => {
-                super::pending(Type::list(type_of_each(ty)?))
+                Value::of_length(Type::list(type_of_each(ty)?), true, source.length_range())
             }
-            Kind::Unknown(Type::Tuple(_), _) => undecided(),
-            Kind::Unknown(ty, _) => type_of_each(ty).map(|_| undecided())?,
+            Kind::Unknown(Type::Tuple(types), _) => {
+                let types: Outcome<Vec<_>> = types.iter().map(type_of_each).collect();
+                pending(Type::tuple(types?))
+            }
+            Kind::Unknown(ty, _) if !source.is_never_null() => {
+                type_of_each(ty).map(|_| undecided())?
+            }
             Kind::List(ty, items) | Kind::Set(ty, items) if items.is_empty() => {
                 Value::list(type_of_each(ty)?, [])
             }
@@ -179,7 +206,7 @@ impl Scope<'_> {
                 for item in source.elements().unwrap_or(&[source.clone().unmarked()]) {
                     results.push(scope.apply(item.clone(), each)?);
                 }
-                gather(source, results)
+                gather(source, results, span)?
             }
         };
         Ok(result.with_marks(source.marks()))
@@ -187,21 +214,24 @@ impl Scope<'_> {
 }
 
 /// A splat gives a list for a list or set, and a tuple for anything else.
-fn gather(source: &Value, results: Vec<Value>) -> Value {
-    let tuple = Value::tuple(results);
-    match source.kind() {
-        Kind::List(..) | Kind::Set(..) => {
-            tuple.convert(&Type::list(Type::Dynamic)).unwrap_or(tuple)
-        }
-        _ => tuple,
+fn gather(source: &Value, mut results: Vec<Value>, span: Span) -> Outcome<Value> {
+    if !matches!(source.kind(), Kind::List(..) | Kind::Set(..)) {
+        return Ok(Value::tuple(results));
     }
+    let ty = Value::settle_type(&mut results).ok_or_else(|| {
+        Fault::new(
+            "wrong_type",
+            span,
+            "this splat gives elements of different types",
+        )
+        .help("Use a `for` expression, which gives a tuple.")
+    })?;
+    Ok(Value::list(ty, results))
 }
 
 fn is_sequence(value: &Value) -> bool {
     match value.kind() {
-        Kind::Null(ty) | Kind::Unknown(ty, _) => {
-            matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_))
-        }
+        Kind::Null(ty) | Kind::Unknown(ty, _) => ty.is_sequence(),
         _ => value.elements().is_some(),
     }
 }

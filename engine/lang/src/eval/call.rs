@@ -2,63 +2,53 @@
 
 use purlin_model::value::{Kind, Type, Value};
 
-use super::{Scope, not_constant, noun, pending, undecided};
-use crate::Files;
-use crate::fault::{Fault, Faults, Gravity, Outcome, Span};
-use crate::functions::{self, Invocation};
+use super::{Scope, not_constant, noun, undecided};
+use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
+use crate::functions::{self, Callee, Function, Invocation};
 use crate::syntax::{Call, Expr};
 
 impl Scope<'_> {
     pub(super) fn call(&self, call: &Call, span: Span) -> Outcome<Value> {
-        let Some(files) = self.environment.files() else {
+        if self.files().is_none() {
             return Err(not_constant(call.name.span, "a function call").into());
-        };
-        // Loading has reported a call that is not well formed.
-        match (call.name.text.as_str(), &call.arguments[..]) {
-            ("try", [_, ..]) => self.first_success(&call.arguments, span),
-            ("can", [expr]) => self.can(expr),
-            _ => self.invoke(call, self.all(&call.arguments)?, files, span),
+        }
+        match functions::check_call(call) {
+            Ok(Callee::Try) => self.first_success(call, span),
+            Ok(Callee::Can) => self.can(call, span),
+            Ok(Callee::Function(function)) => {
+                let mut faults = Faults::new();
+                let arguments = self.all(&call.arguments, &mut faults);
+                let arguments = faults.or(arguments)?;
+                self.invoke(function, call, arguments, span)
+            }
+            Err(faults) if self.included => Err(faults),
+            // Loading has reported it.
+            Err(_) => Ok(undecided()),
         }
     }
 
     fn invoke(
         &self,
+        function: &Function,
         call: &Call,
         mut arguments: Vec<Value>,
-        files: &dyn Files,
         span: Span,
     ) -> Outcome<Value> {
-        let Ok(Some(function)) = functions::check_call(call) else {
-            return Ok(undecided());
-        };
         if let Some(last) = arguments.pop_if(|_| call.expands) {
-            match last.kind() {
-                Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
-                    arguments.extend(
-                        items
-                            .iter()
-                            .map(|item| item.clone().with_marks(last.marks())),
-                    );
-                }
-                Kind::Unknown(Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_), _) => {
-                    let marks = arguments
-                        .iter()
-                        .fold(last.marks(), |all, one| all.union(one.deep_marks()));
-                    return Ok(undecided().with_marks(marks));
-                }
-                _ => {
-                    let message =
-                        format!("`...` expands a list, set or tuple, not {}", noun(&last));
-                    return Err(Fault::new("wrong_type", span, message).into());
-                }
-            }
+            let Some(items) = expand(&last, span)? else {
+                let marks = arguments
+                    .iter()
+                    .fold(last.marks(), |all, one| all.union(one.deep_marks()));
+                return Ok(undecided().with_marks(marks));
+            };
+            arguments.extend(items);
         }
         function.invoke(Invocation {
             call,
             span,
             arguments,
-            files,
-            secret: self.secret,
+            scope: *self,
+            marked: false,
         })
     }
 
@@ -73,27 +63,71 @@ impl Scope<'_> {
         }
     }
 
-    fn can(&self, expr: &Expr) -> Outcome<Value> {
-        Ok(match self.attempt(expr)? {
-            Ok(value) if !value.is_wholly_known() => pending(Type::Bool),
+    fn can(&self, call: &Call, span: Span) -> Outcome<Value> {
+        let outcome = match (&call.arguments[..], call.expands) {
+            ([expr], false) => self.attempt(expr)?,
+            ([expr], true) => match expand(&self.eval(expr)?, span)?.as_deref() {
+                Some([value]) => Ok(value.clone()),
+                Some(_) => return Err(functions::can_takes_one(span).into()),
+                None => return Ok(undecided()),
+            },
+            _ => return Err(functions::can_takes_one(span).into()),
+        };
+        Ok(match outcome {
+            Ok(value) if !value.is_wholly_known() => Value::unknown(Type::Bool),
             outcome => outcome.is_ok().into(),
         })
     }
 
-    fn first_success(&self, exprs: &[Expr], span: Span) -> Outcome<Value> {
+    fn first_success(&self, call: &Call, span: Span) -> Outcome<Value> {
+        let (exprs, last) = match call.arguments.split_last() {
+            Some((last, others)) if call.expands => (others, self.first_expanded(last, span)?),
+            _ => (&call.arguments[..], None),
+        };
         let mut failures = Faults::new();
         for expr in exprs {
             match self.attempt(expr)? {
-                Ok(value) if value.is_wholly_known() => return Ok(value),
-                // It may yet fail once it is known.
-                Ok(value) => return Ok(undecided().with_marks(value.deep_marks())),
+                Ok(value) => return Ok(settled(value)),
                 Err(faults) => failures.extend(faults.into_iter().take(1)),
             }
         }
-        let reasons: Vec<_> = failures.into_iter().map(|fault| fault.message).collect();
-        let message = format!("every argument of try() failed: {}", reasons.join("; "));
-        Err(Fault::new("invalid_call", span, message)
-            .help("End with a value that cannot fail.")
-            .into())
+        last.map(settled).ok_or_else(|| all_failed(failures, span))
+    }
+
+    /// The first of the values that `expr...` stands for.
+    fn first_expanded(&self, expr: &Expr, span: Span) -> Outcome<Option<Value>> {
+        let value = self.eval(expr)?;
+        Ok(expand(&value, span)?.map_or(Some(value), |items| items.into_iter().next()))
+    }
+}
+
+/// What `try` makes of a success, which may yet fail if it is not known.
+fn settled(value: Value) -> Value {
+    match value.is_wholly_known() {
+        true => value,
+        false => undecided().with_marks(value.deep_marks()),
+    }
+}
+
+fn all_failed(failures: Faults, span: Span) -> Faults {
+    let reasons: Vec<_> = failures.into_iter().map(|fault| fault.message).collect();
+    let message = format!("every argument of try() failed: {}", reasons.join("; "));
+    Fault::new("invalid_call", span, message)
+        .help("End with a value that cannot fail.")
+        .into()
+}
+
+/// The arguments that `value...` stands for, or nothing if they are unknown.
+fn expand(value: &Value, span: Span) -> Outcome<Option<Vec<Value>>> {
+    match (value.elements(), value.kind()) {
+        (Some(items), _) => {
+            let marked = |item: &Value| item.clone().with_marks(value.marks());
+            Ok(Some(items.iter().map(marked).collect()))
+        }
+        (_, Kind::Unknown(ty, _)) if ty.is_sequence() || *ty == Type::Dynamic => Ok(None),
+        _ => {
+            let message = format!("`...` expands a list, set or tuple, not {}", noun(value));
+            Err(Fault::new("wrong_type", span, message).into())
+        }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use purlin_model::value::{Kind, Marks, Type, Value};
+use purlin_model::value::{Kind, Marks, Number, Type, Value};
 
 use super::{Scope, noun, undecided};
-use crate::fault::{Fault, Faults, Outcome, Span};
-use crate::syntax::{For, Loop};
+use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
+use crate::syntax::{Expr, For, Loop};
 
 /// The keys and values of a collection, or nothing if it is unknown. A set's keys are its values.
 pub(crate) fn entries(collection: &Value, span: Span) -> Outcome<Option<Vec<(Value, Value)>>> {
@@ -16,8 +16,8 @@ pub(crate) fn entries(collection: &Value, span: Span) -> Outcome<Option<Vec<(Val
             .iter()
             .map(|item| (item.clone(), item.clone()))
             .collect(),
-        Kind::List(_, items) | Kind::Tuple(items) => (0i64..)
-            .map(Value::from)
+        Kind::List(_, items) | Kind::Tuple(items) => (0..)
+            .map(|position| Number::count(position).into())
             .zip(items.iter().cloned())
             .collect(),
         Kind::Map(_, fields) | Kind::Object(fields) => fields
@@ -43,56 +43,92 @@ struct Harvest {
 }
 
 impl Scope<'_> {
-    /// Runs `turn` for each element. Gives the collection's marks, and whether it was known.
+    /// Runs `turn` for each element. Gives the collection's marks, and whether all had their turn.
     pub(super) fn each(
         &self,
         head: &Loop,
-        turn: &mut dyn FnMut(&Scope) -> Outcome<()>,
-    ) -> Outcome<(Marks, bool)> {
-        let collection = self.eval(&head.collection)?;
-        let entries = entries(&collection, head.collection.span)?;
-        let outer = self.hiding(!collection.marks().is_empty());
-        for (key, value) in entries.iter().flatten() {
-            self.turn(head.collection.span)?;
+        collection: &Value,
+        faults: &mut Faults,
+        turn: &mut dyn FnMut(&Scope, &mut Faults),
+    ) -> (Marks, bool) {
+        let (span, marks) = (head.collection.span, collection.marks());
+        let Some(entries) = faults.keep(entries(collection, span)).flatten() else {
+            return (marks, false);
+        };
+        let (outer, earlier) = (self.hiding(!marks.is_empty()), faults.len());
+        for (position, (key, value)) in entries.iter().enumerate() {
+            if faults.keep(self.turn(span)).is_none() {
+                return (marks, false);
+            }
+            let outer = outer.at(position);
             let keyed = head
                 .key
                 .as_ref()
                 .map_or(outer, |name| outer.bind(name, key));
-            turn(&keyed.bind(&head.value, value))?;
+            turn(&keyed.bind(&head.value, value), faults);
+            // One faulty turn is enough to report, but a discarded result still needs its type.
+            let new = &faults[earlier..];
+            if new
+                .iter()
+                .any(|fault| !self.discarded || fault.gravity == Gravity::Fatal)
+            {
+                return (marks, false);
+            }
+            faults.truncate(earlier + 1);
         }
-        Ok((collection.marks(), entries.is_some()))
+        (marks, true)
     }
 
-    pub(super) fn comprehension(&self, expr: &For) -> Outcome<Value> {
+    pub(super) fn comprehension(&self, expr: &For, faults: &mut Faults) -> Value {
+        let collection = self.value(&expr.head.collection, faults);
         let mut harvest = Harvest::default();
-        let (marks, known) = self.each(&expr.head, &mut |scope| harvest.take(scope, expr))?;
-        harvest.unknown |= !known;
-        Ok(harvest.finish(expr).with_marks(marks))
+        if let Some(filter) = expr.filter.as_ref().filter(|_| !collection.is_untyped()) {
+            match faults.keep(self.probe(&expr.head, filter)) {
+                Some(probe) if collection.is_unknown() => harvest.note(&probe),
+                Some(_) => {}
+                None => return undecided(),
+            }
+        }
+        let mut turn = |scope: &Scope, faults: &mut Faults| harvest.take(scope, expr, faults);
+        let (marks, complete) = self.each(&expr.head, &collection, faults, &mut turn);
+        harvest.unknown |= !complete;
+        harvest.finish(expr).with_marks(marks)
+    }
+
+    /// Tries a filter on an unknown element, so that it is checked even if there are none.
+    fn probe(&self, head: &Loop, filter: &Expr) -> Outcome<Value> {
+        self.turn(filter.span)?;
+        let any = undecided();
+        let keyed = head
+            .key
+            .as_ref()
+            .map_or(*self, |name| self.bind(name, &any));
+        let scope = keyed.bind(&head.value, &any);
+        scope.eval_as(filter, &Type::Bool, "condition")
     }
 }
 
 impl Harvest {
-    fn take(&mut self, scope: &Scope, expr: &For) -> Outcome<()> {
+    fn take(&mut self, scope: &Scope, expr: &For, faults: &mut Faults) {
         if let Some(filter) = &expr.filter {
-            let keep = scope.eval_as(filter, &Type::Bool, "condition")?;
+            let keep = scope.decision(filter, &Type::Bool, "condition", faults);
             self.note(&keep);
             if keep.as_bool() != Some(true) {
-                return Ok(());
+                return;
             }
         }
         let Some(key_expr) = &expr.key else {
-            return scope.eval(&expr.value).map(|value| self.items.push(value));
+            return self.items.push(scope.value(&expr.value, faults));
         };
-        let key = scope.eval_as(key_expr, &Type::String, "key")?;
+        let key = scope.decision(key_expr, &Type::String, "key", faults);
         self.note(&key);
         if let Some(name) = key.as_str() {
             let group = self.groups.entry(name.to_owned()).or_default();
             if !expr.groups && !group.is_empty() {
-                return Err(duplicate_key(scope, &key, key_expr.span));
+                return faults.extend(duplicate_key(scope, &key, key_expr.span));
             }
-            group.push(scope.eval(&expr.value)?);
+            group.push(scope.value(&expr.value, faults));
         }
-        Ok(())
     }
 
     /// Takes account of a value that decides the result's shape.

@@ -2,21 +2,27 @@
 
 mod access;
 mod call;
+mod comparison;
+mod conditional;
+mod included;
 mod loops;
 mod operators;
 mod template;
 
 use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use purlin_model::value::{Marks, Type, Value};
 
+pub(crate) use comparison::equal;
+pub(crate) use included::Template;
 pub(crate) use loops::entries;
-pub(crate) use operators::equal;
+pub(crate) use template::starting_with;
 
-use crate::Files;
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::limits;
 use crate::syntax::{Access, Expr, ExprKind};
+use crate::{Files, Surroundings};
 
 pub(crate) trait Environment {
     /// The value of the reference that starts with `root`, and the accesses still to apply to it.
@@ -30,6 +36,16 @@ pub(crate) trait Environment {
 
     /// The files that functions read, or nothing where functions may not be called.
     fn files(&self) -> Option<&dyn Files>;
+
+    /// The run, if one has started.
+    fn surroundings(&self) -> Option<&Surroundings> {
+        None
+    }
+
+    /// What tells this evaluation of an expression from that for another instance.
+    fn identity(&self) -> String {
+        String::new()
+    }
 }
 
 /// For the places that take only constants.
@@ -75,7 +91,22 @@ pub(crate) struct Scope<'a> {
     secret: bool,
     /// Set when a fault will be thrown away, so that no time goes on suggestions.
     tentative: bool,
-    loop_turns: &'a Cell<usize>,
+    /// Set in a result that was not chosen, of which only the type and the marks count.
+    discarded: bool,
+    /// Set in the text of `templatefile` and `templatestring`.
+    included: bool,
+    /// Levels of nesting, those of the callers of a template included.
+    depth: u16,
+    /// A digest of the loop turns and the template calls that lead here.
+    place: u64,
+    budget: &'a Budget,
+}
+
+#[derive(Default)]
+struct Budget {
+    loop_turns: Cell<usize>,
+    /// Set once templates have nested too deeply, after which none is rendered.
+    overrun: Cell<bool>,
 }
 
 impl<'a> Scope<'a> {
@@ -85,7 +116,11 @@ impl<'a> Scope<'a> {
             binding: None,
             secret: false,
             tentative: false,
-            loop_turns: &Cell::new(0),
+            discarded: false,
+            included: false,
+            depth: 0,
+            place: 0,
+            budget: &Budget::default(),
         })
     }
 
@@ -110,10 +145,52 @@ impl<'a> Scope<'a> {
         }
     }
 
+    fn discarding(&self, discarded: bool) -> Scope<'a> {
+        Scope {
+            discarded: self.discarded || discarded,
+            ..self.tentatively(discarded)
+        }
+    }
+
+    /// The scope of one turn of a loop, in which `uuid()` gives a value of its own.
+    pub fn at(&self, turn: impl Hash) -> Scope<'a> {
+        let mut hasher = DefaultHasher::new();
+        (self.place, turn).hash(&mut hasher);
+        Scope {
+            place: hasher.finish(),
+            ..*self
+        }
+    }
+
     /// Counts one turn of a loop against the limit.
     pub fn turn(&self, span: Span) -> Outcome<()> {
-        self.loop_turns.set(self.loop_turns.get() + 1);
-        limits::check_elements(self.loop_turns.get(), span)
+        self.spend(1, span)
+    }
+
+    fn spend(&self, turns: usize, span: Span) -> Outcome<()> {
+        self.budget.loop_turns.update(|spent| spent + turns);
+        limits::check_elements(self.budget.loop_turns.get(), span)
+    }
+
+    pub fn files(&self) -> Option<&dyn Files> {
+        self.environment.files()
+    }
+
+    pub fn surroundings(&self) -> Option<&Surroundings> {
+        self.environment.surroundings()
+    }
+
+    /// Names one call in one instance and loop turn, the same way in every evaluation.
+    pub fn site(&self, call: Span) -> String {
+        format!("{:x} {}", self.at(call).place, self.environment.identity())
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth.into()
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.secret
     }
 
     fn bound(&self, wanted: &str) -> Option<&Value> {
@@ -134,28 +211,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn eval(&self, expr: &Expr) -> Outcome<Value> {
-        let outcome = match &*expr.kind {
-            ExprKind::Literal(value) => return Ok(value.clone()),
-            ExprKind::Name(name) => return self.reference(name, &[], expr.span),
-            ExprKind::Traversal(root, accesses) => {
-                return self.traversal(root, accesses, expr.span);
-            }
-            ExprKind::Wrapped(inner) => return self.eval(inner),
-            ExprKind::Template(parts) => self.template(parts, expr.span),
-            ExprKind::Tuple(items) => self.all(items).map(Value::tuple),
-            ExprKind::Object(entries) => self.object(entries),
-            ExprKind::Call(call) => self.call(call, expr.span),
-            ExprKind::Not(operand) => self.not(operand),
-            ExprKind::Negate(operand) => self.negate(operand),
-            ExprKind::Operation(terms) => self.operation(terms),
-            ExprKind::Conditional {
-                condition,
-                then,
-                otherwise,
-            } => self.conditional(condition, then, otherwise),
-            ExprKind::For(comprehension) => self.comprehension(comprehension),
-        };
-        outcome.and_then(|value| limits::check_value(&value, expr.span).map(|()| value))
+        let (value, faults) = self.try_value(expr);
+        faults.or(value)
     }
 
     /// Evaluates to a value of type `ty` that is not null. `role` names the value in messages.
@@ -163,23 +220,83 @@ impl<'a> Scope<'a> {
         require(&self.eval(expr)?, ty, expr.span, role)
     }
 
-    fn all(&self, exprs: &[Expr]) -> Outcome<Vec<Value>> {
-        let (mut values, mut faults) = (Vec::with_capacity(exprs.len()), Faults::new());
-        for expr in exprs {
-            let outcome = self.eval(expr);
-            values.extend(faults.keep(outcome));
-        }
-        faults.or(values)
+    fn try_value(&self, expr: &Expr) -> (Value, Faults) {
+        let mut faults = Faults::new();
+        (self.value(expr, &mut faults), faults)
     }
 
-    fn object(&self, entries: &[(Expr, Expr)]) -> Outcome<Value> {
-        let (mut pairs, mut faults) = (Vec::with_capacity(entries.len()), Faults::new());
+    /// Even a faulty expression has a value, unknown where it failed: a conditional drops the
+    /// faults of the result that it did not choose, and still needs that result's type.
+    fn value(&self, expr: &Expr, faults: &mut Faults) -> Value {
+        let scope = Scope {
+            depth: self.depth + 1,
+            ..*self
+        };
+        let value = match &*expr.kind {
+            ExprKind::Literal(value) => return value.clone(),
+            ExprKind::Wrapped(inner) => return scope.value(inner, faults),
+            ExprKind::Name(name) => {
+                return or_undecided(self.reference(name, &[], expr.span), faults);
+            }
+            ExprKind::Traversal(root, accesses) => {
+                return scope.traversal(root, accesses, expr.span, faults);
+            }
+            ExprKind::Template(parts) => scope.template(parts, expr.span, faults),
+            ExprKind::Tuple(items) => Value::tuple(scope.all(items, faults)),
+            ExprKind::Object(entries) => scope.object(entries, faults),
+            ExprKind::Call(call) => or_undecided(scope.call(call, expr.span), faults),
+            ExprKind::Not(operand) => scope.not(operand, faults),
+            ExprKind::Negate(operand) => scope.negate(operand, faults),
+            ExprKind::Operation(terms) => scope.operation(terms, faults),
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => scope.conditional(condition, [then, otherwise], faults),
+            ExprKind::For(comprehension) => scope.comprehension(comprehension, faults),
+        };
+        or_undecided(
+            limits::check_value(&value, expr.span).map(|()| value),
+            faults,
+        )
+    }
+
+    /// As [`Self::eval_as`], giving an unknown of type `ty` for a value that does not fit.
+    fn value_as(&self, expr: &Expr, ty: &Type, role: &str, faults: &mut Faults) -> Value {
+        let value = self.value(expr, faults);
+        let converted = faults.keep(require(&value, ty, expr.span, role));
+        converted.unwrap_or_else(|| Value::unknown(ty.clone()))
+    }
+
+    /// As [`Self::value_as`], where OpenTofu lets an unknown of any type pass until it is known.
+    fn decision(&self, expr: &Expr, ty: &Type, role: &str, faults: &mut Faults) -> Value {
+        let value = self.value(expr, faults);
+        if value.is_unknown() {
+            return value;
+        }
+        or_undecided(require(&value, ty, expr.span, role), faults)
+    }
+
+    fn all(&self, exprs: &[Expr], faults: &mut Faults) -> Vec<Value> {
+        let mut values = Vec::with_capacity(exprs.len());
+        for expr in exprs {
+            values.push(self.value(expr, faults));
+        }
+        values
+    }
+
+    fn object(&self, entries: &[(Expr, Expr)], faults: &mut Faults) -> Value {
+        let mut pairs = Vec::with_capacity(entries.len());
         for (key, value) in entries {
             let key = faults.keep(self.eval_as(key, &Type::String, "key"));
-            pairs.extend(key.zip(faults.keep(self.eval(value))));
+            pairs.push((key.unwrap_or_else(undecided), self.value(value, faults)));
         }
-        faults.or(pairs).map(object_of)
+        object_of(pairs)
     }
+}
+
+fn or_undecided(outcome: Outcome<Value>, faults: &mut Faults) -> Value {
+    faults.keep(outcome).unwrap_or_else(undecided)
 }
 
 fn object_of(pairs: Vec<(Value, Value)>) -> Value {

@@ -1,211 +1,164 @@
-//! Unary, binary and conditional operators.
+//! Unary and binary operators.
 
-use purlin_model::value::{Kind, Marks, Number, Type, Value};
+use purlin_model::value::{Number, Type, Value};
 
-use super::{Scope, pending, require, undecided};
-use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
+use super::comparison::{at_most, equal, less};
+use super::{Scope, pending, require};
+use crate::fault::{Collect, Fault, Faults, Span};
 use crate::syntax::{Expr, Operator, Term};
 
-/// An operand keeps its failure, since `&&` and `||` may not need its value.
-type Operand = (Outcome<Value>, Span);
+/// An operand keeps its faults, since `&&` and `||` may not need its value.
+struct Operand {
+    value: Value,
+    faults: Faults,
+    span: Span,
+}
 
 impl Scope<'_> {
-    pub(super) fn not(&self, operand: &Expr) -> Outcome<Value> {
-        let value = self.eval_as(operand, &Type::Bool, "operand")?;
-        Ok(truth(value.as_bool().map(|value| !value)).with_marks(value.marks()))
+    pub(super) fn not(&self, operand: &Expr, faults: &mut Faults) -> Value {
+        let earlier = faults.len();
+        let value = self.value_as(operand, &Type::Bool, "operand", faults);
+        if faults.len() > earlier {
+            return Value::unknown(Type::Bool);
+        }
+        truth(value.as_bool().map(|value| !value)).with_marks(value.marks())
     }
 
-    pub(super) fn negate(&self, operand: &Expr) -> Outcome<Value> {
-        let value = self.eval_as(operand, &Type::Number, "operand")?;
+    pub(super) fn negate(&self, operand: &Expr, faults: &mut Faults) -> Value {
+        let earlier = faults.len();
+        let value = self.value_as(operand, &Type::Number, "operand", faults);
+        if faults.len() > earlier {
+            return Value::unknown(Type::Number);
+        }
         let negated = value.as_number().map(|number| number.negated().into());
-        Ok(negated
+        negated
             .unwrap_or_else(|| pending(Type::Number))
-            .with_marks(value.marks()))
+            .with_marks(value.marks())
     }
 
-    pub(super) fn operation(&self, terms: &[Term]) -> Outcome<Value> {
-        const BALANCED: &str = "the parser puts two operands before each operator";
-        let mut stack: Vec<Operand> = Vec::new();
+    pub(super) fn operation(&self, terms: &[Term], faults: &mut Faults) -> Value {
+        let mut stack = Operands::default();
         for term in terms {
-            let next = match term {
-                Term::Operand(expr) => (self.eval(expr), expr.span),
-                Term::Operator(operator) => {
-                    let (right, left) = stack.pop().zip(stack.pop()).expect(BALANCED);
-                    let span = left.1.to(right.1);
-                    (binary(*operator, left, right, span), span)
-                }
-            };
-            stack.push(next);
-        }
-        stack.pop().expect(BALANCED).0
-    }
-
-    pub(super) fn conditional(
-        &self,
-        condition: &Expr,
-        then: &Expr,
-        otherwise: &Expr,
-    ) -> Outcome<Value> {
-        let condition = self.eval_as(condition, &Type::Bool, "condition")?;
-        let result = |expr, side| {
-            self.tentatively(condition.as_bool() != Some(side))
-                .eval(expr)
-        };
-        choose(
-            &condition,
-            [result(then, true), result(otherwise, false)],
-            then.span.to(otherwise.span),
-        )
-    }
-}
-
-/// Both results decide the type and the marks, but only the chosen one's errors count.
-fn choose(condition: &Value, results: [Outcome<Value>; 2], span: Span) -> Outcome<Value> {
-    let [then, otherwise] = [0, 1].map(|at| results[at].clone().unwrap_or_else(|_| undecided()));
-    let marks = condition
-        .marks()
-        .union(then.marks())
-        .union(otherwise.marks());
-    let untyped_null = |value: &Value| matches!(value.kind(), Kind::Null(Type::Dynamic));
-    let untyped = |value: &Value| matches!(value.kind(), Kind::Unknown(Type::Dynamic, _));
-    let inconsistent = || {
-        let (a, b) = (super::noun(&then), super::noun(&otherwise));
-        Fault::new(
-            "wrong_type",
-            span,
-            format!("the two results, {a} and {b}, have no type in common"),
-        )
-        .help("Give both results the same shape, or convert one of them.")
-    };
-    let ty = if untyped_null(&then) {
-        otherwise.ty()
-    } else if untyped_null(&otherwise) {
-        then.ty()
-    } else if untyped(&then) || untyped(&otherwise) {
-        Type::Dynamic
-    } else {
-        Type::unify(&[then.ty(), otherwise.ty()]).ok_or_else(inconsistent)?
-    };
-    let result = match condition.as_bool() {
-        Some(truth) => results[usize::from(!truth)]
-            .clone()?
-            .convert(&ty)
-            .map_err(|_| inconsistent())?,
-        None if then.is_null() && otherwise.is_null() => Value::null(ty),
-        None => {
-            let inner = then.deep_marks().union(otherwise.deep_marks());
-            let present = never_null(&then) && never_null(&otherwise);
-            if present {
-                pending(ty)
-            } else {
-                Value::unknown(ty)
+            match term {
+                Term::Operand(expr) => stack.push(self.try_value(expr), expr.span),
+                Term::Operator(operator) => stack.apply(*operator),
             }
-            .with_marks(inner)
         }
-    };
-    Ok(result.with_marks(marks))
+        stack.finish(faults)
+    }
 }
 
-fn binary(operator: Operator, left: Operand, right: Operand, span: Span) -> Outcome<Value> {
-    let ty = match operator {
-        Operator::And | Operator::Or => return logic(operator == Operator::Or, left, right),
-        Operator::Equal | Operator::NotEqual => None,
-        _ => Some(Type::Number),
+/// Its work is kept out of the evaluator's frames, which nest.
+#[derive(Default)]
+struct Operands(Vec<Operand>);
+
+impl Operands {
+    fn push(&mut self, (value, faults): (Value, Faults), span: Span) {
+        self.0.push(Operand {
+            value,
+            faults,
+            span,
+        });
+    }
+
+    fn pop(&mut self) -> Operand {
+        self.0
+            .pop()
+            .expect("the parser puts two operands before each operator")
+    }
+
+    fn apply(&mut self, operator: Operator) {
+        let (right, left) = (self.pop(), self.pop());
+        let span = left.span.to(right.span);
+        self.push(binary(operator, [left, right], span), span);
+    }
+
+    fn finish(mut self, faults: &mut Faults) -> Value {
+        let result = self.pop();
+        faults.extend(result.faults);
+        result.value
+    }
+}
+
+fn binary(operator: Operator, mut operands: [Operand; 2], span: Span) -> (Value, Faults) {
+    use Operator::*;
+    let (takes, gives) = match operator {
+        And | Or => (Type::Bool, Type::Bool),
+        Equal | NotEqual => (Type::Dynamic, Type::Bool),
+        Less | LessOrEqual | Greater | GreaterOrEqual => (Type::Number, Type::Bool),
+        Add | Subtract | Multiply | Divide | Remainder => (Type::Number, Type::Number),
     };
-    let mut faults = Faults::new();
-    let [left, right] = [left, right].map(|(outcome, span)| {
-        faults.keep(match &ty {
-            Some(ty) => outcome.and_then(|value| require(&value, ty, span, "operand")),
-            None => outcome,
-        })
+    let [left, right] = operands.each_ref().map(|side| side.value.convert(&takes));
+    let mut marks = Default::default();
+    if let (Ok(left), Ok(right)) = (&left, &right) {
+        marks = left.marks().union(right.marks());
+        if let And | Or = operator
+            && let Some((result, side)) = short_circuit(operator == Or, [left, right], &operands)
+        {
+            let faults = std::mem::take(&mut operands[side].faults);
+            return (truth(result).with_marks(marks), faults);
+        }
+    }
+    let [mut faults, more] = operands
+        .each_mut()
+        .map(|side| std::mem::take(&mut side.faults));
+    faults.extend(more);
+    let [left, right] = operands.map(|side| match takes {
+        Type::Dynamic => Some(side.value),
+        _ => faults.keep(require(&side.value, &takes, side.span, "operand")),
     });
-    let Some((left, right)) = left.zip(right) else {
-        return Err(faults);
-    };
-    let numbers = left.as_number().zip(right.as_number());
-    let compare =
-        |test: fn(&Number, &Number) -> bool| Some(truth(numbers.map(|(a, b)| test(a, b))));
-    let compute = |operation: fn(&Number, &Number) -> Option<Number>| match numbers {
+    if let Some((left, right)) = left.zip(right).filter(|_| faults.is_empty()) {
+        if let Some(result) = compute(operator, &left, &right) {
+            let marks = left.deep_marks().union(right.deep_marks());
+            return (result.with_marks(marks), faults);
+        }
+        let message = "this operation has no defined result";
+        let fault = Fault::new("invalid_operation", span, message);
+        faults.push(fault.help("Look for zero divided by zero, or for an infinity."));
+    }
+    (Value::unknown(gives).with_marks(marks), faults)
+}
+
+/// The result of `||` (when `decisive` is true) or `&&`, if one side is enough to give it, and that
+/// side. The other side's faults do not count. As in OpenTofu, a null passes for false here.
+fn short_circuit(
+    decisive: bool,
+    values: [&Value; 2],
+    operands: &[Operand; 2],
+) -> Option<(Option<bool>, usize)> {
+    match values.map(|value| (!value.is_unknown()).then(|| value.as_bool() == Some(true))) {
+        [None, None] => operands[0].faults.is_empty().then_some((None, 0)),
+        [Some(left), _] if left == decisive => Some((Some(decisive), 0)),
+        [_, Some(right)] if right == decisive => Some((Some(decisive), 1)),
+        [None, _] => Some((None, 0)),
+        [_, None] => Some((None, 1)),
+        _ => None,
+    }
+}
+
+fn compute(operator: Operator, a: &Value, b: &Value) -> Option<Value> {
+    let arithmetic = |operation: fn(&Number, &Number) -> Option<Number>| match a
+        .as_number()
+        .zip(b.as_number())
+    {
         Some((a, b)) => operation(a, b).map(Value::number),
         None => Some(pending(Type::Number)),
     };
-    let result = match operator {
-        Operator::Less => compare(Number::lt),
-        Operator::LessOrEqual => compare(Number::le),
-        Operator::Greater => compare(Number::gt),
-        Operator::GreaterOrEqual => compare(Number::ge),
-        Operator::Add => compute(Number::checked_add),
-        Operator::Subtract => compute(Number::checked_sub),
-        Operator::Multiply => compute(Number::checked_mul),
-        Operator::Divide => compute(Number::checked_div),
-        Operator::Remainder => compute(Number::checked_rem),
-        _ => Some(truth(
-            equal(&left, &right).map(|same| same == (operator == Operator::Equal)),
-        )),
-    };
-    let undefined = || {
-        Fault::new(
-            "invalid_operation",
-            span,
-            "this operation has no defined result",
-        )
-        .help("Look for zero divided by zero, or for an infinity.")
-    };
-    Ok(result
-        .ok_or_else(undefined)?
-        .with_marks(left.deep_marks().union(right.deep_marks())))
-}
-
-/// `||` when `decisive` is true, `&&` when it is false. One decisive side excuses the other's errors.
-fn logic(decisive: bool, left: Operand, right: Operand) -> Outcome<Value> {
-    let (mut faults, mut marks, mut sides) = (Faults::new(), Marks::NONE, Vec::new());
-    for (outcome, span) in [left, right] {
-        match faults.keep(outcome) {
-            // OpenTofu lets a null decide `&&`, as false would.
-            Some(value) if value.is_null() && !decisive => {
-                marks = marks.union(value.marks());
-                sides.push(Some(false));
-            }
-            Some(value) if value.is_null() => {
-                drop(faults.keep(require(&value, &Type::Bool, span, "operand")))
-            }
-            Some(value) => {
-                marks = marks.union(value.marks());
-                sides.push(require(&value, &Type::Bool, span, "operand")?.as_bool());
-            }
-            None => {}
-        }
-    }
-    let fatal = faults.iter().any(|fault| fault.gravity == Gravity::Fatal);
-    let result = match sides[..] {
-        _ if sides.contains(&Some(decisive)) => Some(decisive),
-        [Some(_), Some(_)] => Some(!decisive),
-        [_, _] => None,
-        [None] if !fatal => None,
-        _ => return Err(faults),
-    };
-    Ok(truth(result).with_marks(marks))
-}
-
-/// Whether two values are equal, if that is known yet. Values of different types never are.
-pub(crate) fn equal(a: &Value, b: &Value) -> Option<bool> {
-    if a.is_null() || b.is_null() {
-        let both = a.is_null() && b.is_null();
-        (both || never_null(a) || never_null(b)).then_some(both)
-    } else if a.is_wholly_known() && b.is_wholly_known() {
-        Some(a.same_as(b) && a.ty() == b.ty())
-    } else {
-        let lengths = a.length().zip(b.length());
-        let any_set = matches!(a.kind(), Kind::Set(..));
-        lengths.filter(|(a, b)| a != b && !any_set).map(|_| false)
-    }
-}
-
-fn never_null(value: &Value) -> bool {
-    match value.kind() {
-        Kind::Unknown(_, facts) => facts.not_null(),
-        _ => !value.is_null(),
-    }
+    Some(truth(match operator {
+        Operator::Add => return arithmetic(Number::checked_add),
+        Operator::Subtract => return arithmetic(Number::checked_sub),
+        Operator::Multiply => return arithmetic(Number::checked_mul),
+        Operator::Divide => return arithmetic(Number::checked_div),
+        Operator::Remainder => return arithmetic(Number::checked_rem),
+        // Neither side was decisive, so they agree.
+        Operator::And | Operator::Or => a.as_bool(),
+        Operator::Less => less(a, b),
+        Operator::LessOrEqual => at_most(a, b),
+        Operator::Greater => less(b, a),
+        Operator::GreaterOrEqual => at_most(b, a),
+        Operator::Equal => equal(a, b),
+        Operator::NotEqual => equal(a, b).map(|same| !same),
+    }))
 }
 
 fn truth(value: Option<bool>) -> Value {

@@ -1,11 +1,16 @@
 //! Renders string templates.
 
 use purlin_model::value::{Marks, Refinement, Type, Value};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::Scope;
-use crate::fault::{Collect, Faults, Outcome, Span};
+use super::conditional::choose;
+use crate::fault::{Collect, Faults, Span};
 use crate::limits;
-use crate::syntax::{Expr, Part};
+use crate::syntax::{Expr, Loop, Part};
+
+/// The most bytes of a template's known start that an unknown result remembers.
+const LONGEST_PREFIX: usize = 128;
 
 #[derive(Default)]
 struct Rendering {
@@ -16,77 +21,98 @@ struct Rendering {
 }
 
 impl Scope<'_> {
-    pub(super) fn template(&self, parts: &[Part], span: Span) -> Outcome<Value> {
+    pub(super) fn template(&self, parts: &[Part], span: Span, faults: &mut Faults) -> Value {
+        let scope = Scope {
+            depth: self.depth + 1,
+            ..*self
+        };
         let mut rendering = Rendering::default();
-        rendering.render(self, parts, span)?;
-        Ok(rendering.finish())
-    }
-}
-
-impl Rendering {
-    fn render(&mut self, scope: &Scope, parts: &[Part], span: Span) -> Outcome<()> {
-        let mut faults = Faults::new();
         for part in parts {
-            faults.keep(match part {
-                Part::Text(text) => self.push(Some(text), span),
-                Part::Interpolation(expr) => self.interpolate(scope, expr),
+            let value = match part {
+                Part::Text(text) => {
+                    rendering.push(Some(text), span, faults);
+                    continue;
+                }
+                Part::Interpolation(expr) => {
+                    self.decision(expr, &Type::String, "value in this template", faults)
+                }
                 Part::If {
                     condition,
                     then,
                     otherwise,
-                } => match self.decide(scope, condition) {
-                    Ok(Some(truth)) => {
-                        self.render(scope, if truth { then } else { otherwise }, span)
-                    }
-                    Ok(None) => self.push(None, span),
-                    Err(faults) => Err(faults),
-                },
-                Part::For(head, body) => scope
-                    .each(head, &mut |scope| self.render(scope, body, span))
-                    .map(|(marks, known)| {
-                        self.marks = self.marks.union(marks);
-                        self.unknown |= !known;
-                    }),
-            });
+                } => scope.alternative(condition, [then, otherwise], span, faults),
+                Part::For(head, body) => scope.repetition(head, body, span, faults),
+            };
+            rendering.add(&value, span, faults);
         }
-        faults.or(())
+        rendering.finish()
     }
 
-    fn interpolate(&mut self, scope: &Scope, expr: &Expr) -> Outcome<()> {
-        let value = scope.eval_as(expr, &Type::String, "value in this template")?;
+    fn alternative(
+        &self,
+        condition: &Expr,
+        bodies: [&[Part]; 2],
+        span: Span,
+        faults: &mut Faults,
+    ) -> Value {
+        let condition = self.decision(condition, &Type::Bool, "condition", faults);
+        let then = self.branch(&condition, true, faults, |scope, faults| {
+            scope.template(bodies[0], span, faults)
+        });
+        let otherwise = self.branch(&condition, false, faults, |scope, faults| {
+            scope.template(bodies[1], span, faults)
+        });
+        choose(&condition, [then, otherwise], span, faults)
+    }
+
+    fn repetition(&self, head: &Loop, body: &[Part], span: Span, faults: &mut Faults) -> Value {
+        let collection = self.value(&head.collection, faults);
+        let mut rendering = Rendering::default();
+        let (marks, complete) = self.each(head, &collection, faults, &mut |scope, faults| {
+            rendering.add(&scope.template(body, span, faults), span, faults);
+        });
+        rendering.unknown |= !complete;
+        rendering.finish().with_marks(marks)
+    }
+}
+
+impl Rendering {
+    fn add(&mut self, value: &Value, span: Span, faults: &mut Faults) {
         self.marks = self.marks.union(value.marks());
-        self.push(value.as_str(), expr.span)
+        self.push(value.as_str(), span, faults);
     }
 
-    fn decide(&mut self, scope: &Scope, condition: &Expr) -> Outcome<Option<bool>> {
-        let value = scope.eval_as(condition, &Type::Bool, "condition")?;
-        self.marks = self.marks.union(value.marks());
-        Ok(value.as_bool())
-    }
-
-    fn push(&mut self, text: Option<&str>, span: Span) -> Outcome<()> {
-        match text.filter(|_| !self.unknown) {
-            Some(text) => {
-                limits::check_string(self.text.len() + text.len(), span)?;
-                self.text.push_str(text);
-            }
+    fn push(&mut self, text: Option<&str>, span: Span, faults: &mut Faults) {
+        let text = text.filter(|text| {
+            let size = self.text.len() + text.len();
+            !self.unknown && faults.keep(limits::check_string(size, span)).is_some()
+        });
+        match text {
+            Some(text) => self.text.push_str(text),
             None => self.unknown = true,
         }
-        Ok(())
     }
 
     fn finish(self) -> Value {
-        let known = Value::string(self.text);
-        if !self.unknown {
-            return known.with_marks(self.marks);
+        match self.unknown {
+            true => starting_with(&self.text[..self.text.floor_char_boundary(LONGEST_PREFIX)]),
+            false => Value::string(self.text),
         }
-        // What comes next may combine with the last letter, so only a delimiter may end a prefix.
-        let text = known.as_str().unwrap_or_default();
-        let prefix = text.trim_end_matches(|c: char| !c.is_ascii());
-        let prefix = prefix
-            .strip_suffix(|c| !"-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(c))
-            .unwrap_or(prefix);
-        let facts = Refinement::new(true, Some(prefix.to_owned()), None, None);
-        Value::refined(Type::String, facts).with_marks(self.marks)
+        .with_marks(self.marks)
     }
+}
+
+/// An unknown string that starts with this text.
+pub(crate) fn starting_with(text: &str) -> Value {
+    let known = Value::string(text);
+    // What comes next may combine with the last character, unless that is a delimiter.
+    let delimits =
+        |last: &str| last.len() == 1 && "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(last);
+    let text = known.known_prefix();
+    let prefix = match text.graphemes(true).next_back() {
+        Some(last) if !delimits(last) => &text[..text.len() - last.len()],
+        _ => text,
+    };
+    let facts = Refinement::new(true, Some(prefix.to_owned()), None, None);
+    Value::refined(Type::String, facts)
 }

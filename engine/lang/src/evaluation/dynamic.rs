@@ -33,8 +33,10 @@ impl Decoder<'_> {
         blocks.marks = blocks.marks.union(collection.marks());
         blocks.unknown |= entries.is_none();
         // With an unknown collection the content is still read once, to find its faults.
-        for (key, value) in entries.unwrap_or_else(|| vec![(undecided(), undecided())]) {
+        let entries = entries.unwrap_or_else(|| vec![(undecided(), undecided())]);
+        for (position, (key, value)) in entries.into_iter().enumerate() {
             scope.turn(for_each.span)?;
+            let scope = scope.at(position);
             let iterator = Value::object([("key".to_owned(), key), ("value".to_owned(), value)])
                 .with_marks(collection.marks());
             let scope = scope.bind(block.iterator(), &iterator);

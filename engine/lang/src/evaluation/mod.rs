@@ -36,6 +36,17 @@ pub struct Surroundings {
     pub stage: String,
     /// `path.cwd`.
     pub working_dir: String,
+    /// `plantimestamp()`, which is unknown without it.
+    pub planned_at: Option<purlin_model::Timestamp>,
+    /// Without it `timestamp()`, `uuid()` and `bcrypt()` are unknown.
+    pub applying: Option<Applying>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Applying {
+    pub started_at: purlin_model::Timestamp,
+    /// All of one apply's random values derive from it.
+    pub seed: uuid::Uuid,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,6 +104,10 @@ impl<'a> Evaluation<'a> {
             instances,
             memo: RefCell::new(Memo::new(&config.root)),
         }
+    }
+
+    pub fn planned_at(&self) -> Option<purlin_model::Timestamp> {
+        self.surroundings?.planned_at
     }
 
     /// Sets the type of the unknown that an instance is until it is published.

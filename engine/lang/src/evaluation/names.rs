@@ -46,6 +46,14 @@ impl Environment for Names<'_> {
     fn files(&self) -> Option<&dyn Files> {
         Some(self.evaluation.files)
     }
+
+    fn surroundings(&self) -> Option<&crate::Surroundings> {
+        self.evaluation.surroundings
+    }
+
+    fn identity(&self) -> String {
+        format!("{:?}", self.current)
+    }
 }
 
 /// A reader fails with the first fault alone, or faults would multiply along a chain of locals.
@@ -65,7 +73,7 @@ impl Names<'_> {
                 .cloned()
                 .unwrap_or_else(undecided),
             (Reference::CountIndex, Some(InstanceKey::Index(index)), _) => {
-                Value::from(*index as i64)
+                purlin_model::value::Number::count(*index as i64).into()
             }
             (Reference::CountIndex, ..) => pending(Type::Number),
             (Reference::EachKey, Some(InstanceKey::Key(key)), _) => Value::string(key),

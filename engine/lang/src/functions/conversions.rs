@@ -7,8 +7,11 @@ use crate::fault::Outcome;
 
 pub(super) fn functions() -> Vec<Function> {
     let to = |name, body| {
-        let value = Parameter::container("value").nullable().or_unknown();
-        Function::new(name, [value], Type::Dynamic, body)
+        let value = Parameter::container("value")
+            .nullable()
+            .or_unknown()
+            .or_untyped();
+        Function::new(name, [value], Type::Dynamic, body).maybe_null()
     };
     vec![
         to("tobool", |call| convert(call, Type::Bool)),
@@ -21,7 +24,10 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn convert(call: &Invocation, ty: Type) -> Outcome<Value> {
-    call.arguments[0]
-        .convert(&ty)
-        .map_err(|error| call.bad(0, error.message))
+    let converted = call.converted(0, &ty)?;
+    // As in OpenTofu, all that was known about an unknown is lost.
+    Ok(match call.arguments[0].is_unknown() {
+        true => Value::unknown(ty),
+        false => converted,
+    })
 }

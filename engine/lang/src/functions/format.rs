@@ -3,17 +3,26 @@
 use purlin_model::value::{Kind, Type, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::encoding::to_json;
+use super::json::to_json;
 use super::{Function, Invocation, Parameter, format_number};
+use crate::eval::{pending, starting_with};
 use crate::fault::Outcome;
-use crate::limits;
 
 pub(super) fn functions() -> Vec<Function> {
-    let parameters = [
-        Parameter::new("format", Type::String),
-        Parameter::new("values...", Type::Dynamic).nullable(),
-    ];
-    vec![Function::new("format", parameters, Type::String, format).at_least(1)]
+    let parameters = || {
+        let values = Parameter::any("values...").nullable();
+        [Parameter::text("format"), values.or_unknown().or_untyped()]
+    };
+    vec![
+        Function::new("format", parameters(), Type::String, format).at_least(1),
+        Function::new(
+            "formatlist",
+            parameters(),
+            Type::list(Type::String),
+            format_list,
+        )
+        .at_least(1),
+    ]
 }
 
 /// One `%…` sequence.
@@ -82,6 +91,50 @@ fn take_number(rest: &mut &str) -> Option<usize> {
 }
 
 fn format(call: &Invocation) -> Outcome<Value> {
+    if call.arguments.iter().all(Value::is_wholly_known) {
+        return fill(call, &call.arguments).map(Value::from);
+    }
+    let start = call.text(0)?.split_once('%');
+    Ok(starting_with(start.map_or("", |(start, _)| start)))
+}
+
+fn format_list(call: &Invocation) -> Outcome<Value> {
+    let (mut length, mut unknown) = (None, false);
+    for (at, argument) in call.arguments.iter().enumerate() {
+        let ty = argument.ty();
+        unknown |= argument.is_unknown() && (ty.is_sequence() || ty == Type::Dynamic);
+        if ty.is_sequence() && !argument.is_null() {
+            if !argument.has_known_length() && !matches!(ty, Type::Tuple(_)) {
+                unknown = true;
+            } else if *length.get_or_insert(argument.length_range().0) != argument.length_range().0
+            {
+                return Err(call.bad(at, "all the lists must have the same length"));
+            }
+        }
+    }
+    if unknown {
+        return Ok(pending(Type::list(Type::String)));
+    }
+    let (mut results, mut bytes) = (Vec::new(), 0);
+    for position in 0..length.unwrap_or(1) as usize {
+        let pick = |value: &Value| {
+            value
+                .elements()
+                .map_or(value, |items| &items[position])
+                .clone()
+        };
+        let row: Vec<Value> = call.arguments.iter().map(pick).collect();
+        results.push(match row.iter().all(Value::is_wholly_known) {
+            true => fill(call, &row).inspect(|text| bytes += text.len())?.into(),
+            false => pending(Type::String),
+        });
+        call.room_for(bytes)?;
+    }
+    Ok(Value::list(Type::String, results))
+}
+
+/// `arguments` are those of the call, or one element of each of its lists.
+fn fill(call: &Invocation, arguments: &[Value]) -> Outcome<String> {
     let (mut rest, mut out) = (call.text(0)?, String::new());
     let (mut next, mut highest) = (1, 0);
     loop {
@@ -100,24 +153,24 @@ fn format(call: &Invocation) -> Outcome<Value> {
         }
         (next, highest) = (at + 1, highest.max(at));
         let room = verb.width.max(verb.precision.unwrap_or(0));
-        limits::check_string(out.len().saturating_add(room), call.span)?;
-        out.push_str(&render(call, &verb, at)?);
+        call.room_for(out.len().saturating_add(room))?;
+        out.push_str(&render(call, &verb, &arguments[at], at)?);
     }
     if highest + 1 < call.arguments.len() {
         return Err(call.bad(highest + 1, "no verb uses this value"));
     }
-    Ok(out.into())
+    Ok(out)
 }
 
-fn render(call: &Invocation, verb: &Verb, at: usize) -> Outcome<String> {
+fn render(call: &Invocation, verb: &Verb, value: &Value, at: usize) -> Outcome<String> {
     let ty = match verb.letter {
         'v' => Type::Dynamic,
-        _ if call.arguments[at].is_null() => return Err(call.bad(at, "only %v can format a null")),
+        _ if value.is_null() => return Err(call.bad(at, "only %v can format a null")),
         't' => Type::Bool,
         's' | 'q' => Type::String,
         _ => Type::Number,
     };
-    let value = call.arguments[at]
+    let value = value
         .convert(&ty)
         .map_err(|error| call.bad(at, error.message))?;
     let text = match (verb.letter, value.kind()) {

@@ -8,7 +8,7 @@ use super::format::Verb;
 
 /// A number as `%v` writes it.
 pub(super) fn general(number: &Number) -> String {
-    let sign = if number.is_negative() { "-" } else { "" };
+    let sign = if number.has_minus() { "-" } else { "" };
     match number.is_infinite() {
         true => if number.is_negative() { "-Inf" } else { "+Inf" }.to_owned(),
         false => format!("{sign}{}", Decimal::shortest(number).general(None)),
@@ -24,7 +24,7 @@ pub(super) fn render(verb: &Verb, number: &Number) -> Option<String> {
         float(verb, number)
     };
     let sign = match () {
-        () if number.is_negative() => "-",
+        () if number.is_negative() || (number.has_minus() && !whole) => "-",
         () if verb.has('+') => "+",
         () if verb.has(' ') => " ",
         () if number.is_infinite() => "+",
@@ -57,8 +57,7 @@ pub(super) fn render(verb: &Verb, number: &Number) -> Option<String> {
 }
 
 fn integer(verb: &Verb, number: &Number) -> Option<String> {
-    let (mantissa, exponent) = number.to_parts()?;
-    let magnitude = mantissa.unsigned_abs() << usize::try_from(exponent).ok()?;
+    let magnitude = number.as_integer()?.unsigned_abs();
     let digits = match verb.letter {
         _ if verb.precision == Some(0) && magnitude == UBig::ZERO => String::new(),
         'b' => format!("{magnitude:b}"),

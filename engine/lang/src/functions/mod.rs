@@ -1,39 +1,72 @@
 //! The built-in functions. Each declares its parameters, and [`Function::invoke`] deals with
 //! conversion, nulls, unknowns and marks on its behalf.
 
-mod collections;
+mod base64;
+mod charsets;
+mod cidr;
 mod conversions;
-mod encoding;
+mod csv;
 mod files;
+mod float;
 mod format;
 mod format_number;
+mod glob;
+mod gzip;
+mod hashes;
+mod invocation;
+mod json;
+mod lists;
 mod maps;
 mod numbers;
+mod paths;
+mod pattern;
+mod regex;
+mod rsa;
+mod search;
 mod sensitivity;
+mod sets;
 mod signature;
 mod strings;
+mod tfvars;
+mod time;
+mod yaml;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub(crate) use encoding::from_json;
-pub(crate) use signature::Invocation;
-use signature::{Function, Parameter};
+pub(crate) use invocation::Invocation;
+pub(crate) use json::from_json;
+pub(crate) use signature::Function;
+use signature::Parameter;
 
-use crate::fault::{Fault, Outcome};
+use crate::fault::{Fault, Outcome, Span};
 use crate::syntax::Call;
 
 static TABLE: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
     let families = [
-        collections::functions(),
+        base64::functions(),
+        charsets::functions(),
+        cidr::functions(),
         conversions::functions(),
-        encoding::functions(),
+        csv::functions(),
         files::functions(),
         format::functions(),
+        gzip::functions(),
+        hashes::functions(),
+        json::functions(),
+        lists::functions(),
         maps::functions(),
         numbers::functions(),
+        paths::functions(),
+        regex::functions(),
+        rsa::functions(),
+        search::functions(),
         sensitivity::functions(),
+        sets::functions(),
         strings::functions(),
+        tfvars::functions(),
+        time::functions(),
+        yaml::functions(),
     ];
     families
         .into_iter()
@@ -42,54 +75,56 @@ static TABLE: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
         .collect()
 });
 
-/// OpenTofu's functions that the table lacks.
-const UNSUPPORTED: &str = "abs abspath alltrue anytrue base64decode base64encode base64gunzip \
-    base64gzip base64sha256 base64sha512 basename bcrypt ceil chomp chunklist cidrcontains cidrhost \
-    cidrnetmask cidrsubnet cidrsubnets coalescelist compact csvdecode dirname endswith \
-    ephemeralasnull filebase64 filebase64sha256 filebase64sha512 fileexists filemd5 fileset filesha1 \
-    filesha256 filesha512 floor formatdate formatlist indent index log matchkeys md5 one parseint \
-    pathexpand plantimestamp pow regex regexall reverse rsadecrypt setintersection setproduct \
-    setsubtract setunion sha1 sha256 sha512 signum slice sort startswith strcontains strrev substr \
-    sum templatefile templatestring textdecodebase64 textencodebase64 timeadd timecmp timestamp \
-    title transpose trim trimprefix trimsuffix urldecode urlencode uuid uuidv5 yamldecode yamlencode";
+pub(crate) enum Callee {
+    Function(&'static Function),
+    /// These two are the evaluator's own, since they take expressions.
+    Try,
+    Can,
+}
 
-/// Checks what can be checked without evaluating, and gives the function. `try` and `can` are the
-/// evaluator's own, so they give none.
-pub(crate) fn check_call(call: &Call) -> Outcome<Option<&'static Function>> {
+/// The names of the built-in functions, without the optional prefix `core::`.
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    TABLE.keys().copied().chain(["try", "can"])
+}
+
+pub(crate) fn can_takes_one(span: Span) -> Fault {
+    Fault::new("invalid_call", span, "can() takes 1 argument")
+}
+
+/// Checks what can be checked without evaluating.
+pub(crate) fn check_call(call: &Call) -> Outcome<Callee> {
     let (name, span) = (call.name.text.as_str(), call.name.span);
     let count = call.arguments.len();
-    let plain = name.strip_prefix("core::").unwrap_or(name);
-    let fault = match (name, TABLE.get(plain)) {
-        (_, Some(function)) if call.expands => return Ok(Some(function)),
-        (_, Some(function)) => return function.check_count(count, span).map(|()| Some(function)),
-        ("try" | "can", _) if call.expands => {
-            Fault::unsupported(span, format!("`...` in {name}()"))
+    let plain = name
+        .strip_prefix("core::")
+        .filter(|rest| !rest.contains(':'));
+    let plain = plain.unwrap_or(name);
+    let unknown = || {
+        Fault::new(
+            "unknown_function",
+            span,
+            format!("there is no function named {name:?}"),
+        )
+    };
+    let fault = match (plain, TABLE.get(plain)) {
+        (_, Some(function)) if call.expands => return Ok(Callee::Function(function)),
+        (_, Some(function)) => {
+            return function
+                .check_count(count, span)
+                .map(|()| Callee::Function(function));
         }
         ("try", _) if count == 0 => {
             Fault::new("invalid_call", span, "try() takes at least 1 argument")
         }
-        ("can", _) if count != 1 => Fault::new("invalid_call", span, "can() takes 1 argument"),
-        ("try" | "can", _) => return Ok(None),
-        _ if name.starts_with("provider::") => {
+        ("can", _) if count != 1 => can_takes_one(span),
+        ("try", _) => return Ok(Callee::Try),
+        ("can", _) => return Ok(Callee::Can),
+        ("list", _) => unknown().help("Write tolist([a, b])."),
+        ("map", _) => unknown().help("Write tomap({ key = value })."),
+        _ if name.starts_with("provider::") && !name.starts_with("provider::terraform::") => {
             Fault::unsupported(span, format!("provider functions, such as {name}()"))
         }
-        _ if UNSUPPORTED.split(' ').any(|known| known == plain) => {
-            Fault::unsupported(span, format!("the function {name}()"))
-                .help("docs/language.md lists the functions that it has.")
-        }
-        _ => {
-            let names = TABLE
-                .keys()
-                .copied()
-                .chain(["try", "can"])
-                .chain(UNSUPPORTED.split(' '));
-            Fault::new(
-                "unknown_function",
-                span,
-                format!("there is no function named {name:?}"),
-            )
-            .suggest(name, names)
-        }
+        _ => unknown().suggest(plain, function_names()),
     };
     Err(fault.into())
 }

@@ -1,11 +1,14 @@
-//! Functions that set, clear and test the sensitive mark.
+//! Functions that set, clear and test marks.
 
 use purlin_model::value::{Marks, Type, Value};
 
 use super::{Function, Parameter};
+use crate::eval::pending;
 
 pub(super) fn functions() -> Vec<Function> {
-    let function = |name, body| Function::new(name, [Parameter::raw("value")], Type::Dynamic, body);
+    let function = |name, body| {
+        Function::new(name, [Parameter::raw("value")], Type::Dynamic, body).maybe_null()
+    };
     vec![
         function("sensitive", |call| {
             Ok(call.arguments[0].clone().with_marks(Marks::SENSITIVE))
@@ -19,13 +22,28 @@ pub(super) fn functions() -> Vec<Function> {
         }),
         function("issensitive", |call| {
             let value = &call.arguments[0];
-            // An unknown may yet turn out to be sensitive.
-            let open = value.is_unknown() && !value.marks().sensitive;
-            Ok(if open {
-                Value::unknown(Type::Bool)
-            } else {
-                value.marks().sensitive.into()
+            // An unknown may yet turn out to be sensitive, or not to be.
+            Ok(match value.is_unknown() {
+                true => pending(Type::Bool),
+                false => value.marks().sensitive.into(),
             })
         }),
+        function("ephemeralasnull", |call| {
+            Ok(ephemeral_as_null(&call.arguments[0]))
+        }),
     ]
+}
+
+fn ephemeral_as_null(value: &Value) -> Value {
+    let marks = Marks {
+        ephemeral: false,
+        ..value.marks()
+    };
+    if value.is_unknown() {
+        Value::unknown(value.ty()).with_marks(marks)
+    } else if value.marks().ephemeral {
+        Value::null(value.ty()).with_marks(marks)
+    } else {
+        value.map_children(|_, child| ephemeral_as_null(child))
+    }
 }

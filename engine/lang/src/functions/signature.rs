@@ -1,13 +1,13 @@
 //! What a function accepts, and the handling that all functions share.
 
-use purlin_model::value::{Marks, Number, Type, Value};
+use purlin_model::value::{Marks, Type, Value};
 
-use crate::Files;
-use crate::eval::{noun, pending};
-use crate::fault::{Fault, Faults, Outcome, Span};
-use crate::syntax::Call;
+use super::Invocation;
+use crate::eval::{pending, undecided};
+use crate::fault::{Fault, Outcome, Span};
 
 type Body = fn(&Invocation) -> Outcome<Value>;
+type Forecast = fn(&Invocation) -> Outcome<Type>;
 
 pub(crate) struct Function {
     pub(super) name: &'static str,
@@ -17,6 +17,10 @@ pub(crate) struct Function {
     most: usize,
     /// The type of the result when an argument is unknown.
     returns: Type,
+    /// Takes the place of `returns` where the type depends on the arguments.
+    forecast: Option<Forecast>,
+    /// Whether an unknown result may turn out to be null.
+    nullable: bool,
     body: Body,
 }
 
@@ -24,12 +28,13 @@ pub(super) struct Parameter {
     name: &'static str,
     ty: Type,
     nullable: bool,
+    /// Whether an unknown of unknown type counts as any other. If not, the result is one too.
+    untyped: bool,
     unknowns: Unknowns,
     marks: MarkHandling,
 }
 
 /// Which unknowns the body sees. Any other makes the result unknown.
-#[derive(PartialEq)]
 enum Unknowns {
     None,
     Inner,
@@ -50,9 +55,22 @@ impl Parameter {
             name,
             ty,
             nullable: false,
+            untyped: false,
             unknowns: Unknowns::None,
             marks: MarkHandling::None,
         }
+    }
+
+    pub fn text(name: &'static str) -> Self {
+        Self::new(name, Type::String)
+    }
+
+    pub fn number(name: &'static str) -> Self {
+        Self::new(name, Type::Number)
+    }
+
+    pub fn any(name: &'static str) -> Self {
+        Self::new(name, Type::Dynamic)
     }
 
     /// A collection whose elements reach the body as they are, unknown or marked.
@@ -66,15 +84,42 @@ impl Parameter {
 
     /// Any value, exactly as it is.
     pub fn raw(name: &'static str) -> Self {
-        Self {
-            marks: MarkHandling::All,
-            ..Self::new(name, Type::Dynamic).nullable().or_unknown()
-        }
+        Self::any(name)
+            .nullable()
+            .or_unknown()
+            .or_untyped()
+            .marked()
     }
 
     pub fn nullable(self) -> Self {
         Self {
             nullable: true,
+            ..self
+        }
+    }
+
+    pub fn of(self, ty: Type) -> Self {
+        Self { ty, ..self }
+    }
+
+    /// The body sees the argument's marks, and passes them on itself.
+    pub fn marked(self) -> Self {
+        Self {
+            marks: MarkHandling::All,
+            ..self
+        }
+    }
+
+    pub fn or_untyped(self) -> Self {
+        Self {
+            untyped: true,
+            ..self
+        }
+    }
+
+    pub fn with_unknown_parts(self) -> Self {
+        Self {
+            unknowns: Unknowns::Inner,
             ..self
         }
     }
@@ -101,7 +146,39 @@ impl Function {
             most: parameters.len(),
             parameters,
             returns,
+            forecast: None,
+            nullable: false,
             body,
+        }
+    }
+
+    /// A function from strings to a string.
+    pub(super) fn on_text<const N: usize>(
+        name: &'static str,
+        parameters: [&'static str; N],
+        body: Body,
+    ) -> Self {
+        Self::new(name, parameters.map(Parameter::text), Type::String, body)
+    }
+
+    /// A function whose type depends on its arguments. `forecast` gives it while one is unknown.
+    pub(super) fn generic(
+        name: &'static str,
+        parameters: impl Into<Vec<Parameter>>,
+        forecast: Forecast,
+        body: Body,
+    ) -> Self {
+        Self {
+            forecast: Some(forecast),
+            ..Self::new(name, parameters, Type::Dynamic, body)
+        }
+    }
+
+    /// For the functions whose unknown result OpenTofu does not take to be present.
+    pub(super) fn maybe_null(self) -> Self {
+        Self {
+            nullable: true,
+            ..self
         }
     }
 
@@ -145,6 +222,7 @@ impl Function {
     pub fn invoke(&self, mut call: Invocation) -> Outcome<Value> {
         self.check_count(call.arguments.len(), call.span)?;
         let (mut moved, mut all_marks, mut unknown) = (Marks::NONE, Marks::NONE, false);
+        let mut untyped = false;
         for at in 0..call.arguments.len() {
             let parameter = &self.parameters[at.min(self.parameters.len() - 1)];
             let given = &call.arguments[at];
@@ -154,6 +232,7 @@ impl Function {
             let value = given
                 .convert(&parameter.ty)
                 .map_err(|error| call.bad(at, error))?;
+            untyped |= value.is_unknown() && value.is_untyped() && !parameter.untyped;
             unknown |= match parameter.unknowns {
                 Unknowns::None => !value.is_wholly_known(),
                 Unknowns::Inner => value.is_unknown(),
@@ -168,80 +247,24 @@ impl Function {
             moved = moved.union(marks);
             call.arguments[at] = value;
         }
-        if unknown {
-            return Ok(pending(self.returns.clone()).with_marks(all_marks));
-        }
-        call.secret |= !all_marks.is_empty();
-        Ok((self.body)(&call)?.with_marks(moved))
-    }
-}
-
-pub(crate) struct Invocation<'a> {
-    pub call: &'a Call,
-    pub span: Span,
-    pub arguments: Vec<Value>,
-    pub files: &'a dyn Files,
-    /// Whether messages must leave out the arguments.
-    pub secret: bool,
-}
-
-impl Invocation<'_> {
-    pub(super) fn text(&self, at: usize) -> Outcome<&str> {
-        self.arguments[at]
-            .as_str()
-            .ok_or_else(|| self.wrong(at, "a string"))
-    }
-
-    pub(super) fn number(&self, at: usize) -> Outcome<&Number> {
-        self.arguments[at]
-            .as_number()
-            .ok_or_else(|| self.wrong(at, "a number"))
-    }
-
-    /// The elements of a list, set or tuple.
-    pub(super) fn elements(&self, at: usize) -> Outcome<&[Value]> {
-        self.arguments[at]
-            .elements()
-            .ok_or_else(|| self.wrong(at, "a list"))
-    }
-
-    /// An argument as a message may show it.
-    pub(super) fn show(&self, at: usize) -> String {
-        let marks = if self.secret {
-            Marks::SENSITIVE
-        } else {
-            Marks::NONE
+        call.marked = !all_marks.is_empty();
+        let result = match (untyped, unknown, self.forecast) {
+            (true, ..) => undecided(),
+            (_, true, Some(forecast)) => Value::unknown(forecast(&call)?),
+            (_, true, None) => Value::unknown(self.returns.clone()),
+            _ => (self.body)(&call)?,
         };
-        self.arguments[at].clone().with_marks(marks).to_string()
-    }
-
-    pub(super) fn wrong(&self, at: usize, wanted: &str) -> Faults {
-        self.bad(
-            at,
-            format!("{wanted} is required, not {}", noun(&self.arguments[at])),
-        )
-    }
-
-    pub(super) fn bad(&self, at: usize, reason: impl std::fmt::Display) -> Faults {
-        let expr = self.call.arguments.get(at).or(self.call.arguments.last());
-        let message = format!(
-            "unsuitable argument for {}(): {reason}",
-            self.call.name.text
-        );
-        Fault::new(
-            "invalid_call",
-            expr.map_or(self.span, |expr| expr.span),
-            message,
-        )
-        .into()
-    }
-
-    pub(super) fn fail(&self, reason: impl std::fmt::Display) -> Faults {
-        Fault::new(
-            "invalid_call",
-            self.span,
-            format!("{}() failed: {reason}", self.call.name.text),
-        )
-        .into()
+        if !result.is_unknown() {
+            return Ok(result.with_marks(moved));
+        }
+        // Any part of an argument may end up in an unknown result.
+        let marks = result
+            .marks()
+            .union(if unknown || untyped { all_marks } else { moved });
+        Ok(match self.nullable || result.is_never_null() {
+            true => result,
+            false => pending(result.ty()),
+        }
+        .with_marks(marks))
     }
 }

@@ -35,6 +35,22 @@ pub(crate) fn parse_expression(file: u32, text: &str) -> Outcome<Expr> {
     }
 }
 
+/// Parses text that is all one template, for a caller that is `depth` levels deep already.
+pub(crate) fn parse_template(file: u32, text: &str, depth: usize) -> Outcome<Expr> {
+    nested_parser(file, text, depth)?.whole_template()
+}
+
+/// As [`parse_file`], for a caller that is `depth` levels deep already.
+pub(crate) fn parse_nested_file(file: u32, text: &str, depth: usize) -> Outcome<Body> {
+    nested_parser(file, text, depth)?.file()
+}
+
+fn nested_parser(file: u32, text: &str, depth: usize) -> Outcome<Parser<'_>> {
+    let mut parser = Parser::new(file, text);
+    (0..depth).try_for_each(|_| parser.descend())?;
+    Ok(parser)
+}
+
 pub(crate) fn is_identifier(text: &str) -> bool {
     !text.is_empty() && cursor::leading_identifier(text).len() == text.len()
 }

@@ -120,17 +120,31 @@ impl Parser<'_> {
                 let help = "End it with its delimiter, alone on a line.";
                 return Err(self.error(opener, "this heredoc never ends", help));
             }
-            let text = self.literal_text(false)?;
-            let ended_line = text.ends_with('\n');
-            pieces.text(text);
-            if !ended_line && !self.rest().is_empty() {
-                self.sequence(&mut pieces)?;
-            }
+            self.unquoted_piece(&mut pieces)?;
         }
         if indented {
             pieces.dedent();
         }
         self.template(pieces, start)
+    }
+
+    pub fn whole_template(&mut self) -> Outcome<Expr> {
+        let mut pieces = Pieces::default();
+        while !self.rest().is_empty() {
+            self.unquoted_piece(&mut pieces)?;
+        }
+        self.template(pieces, 0)
+    }
+
+    /// Reads to the end of the line, or past its next `${…}` or `%{…}`.
+    fn unquoted_piece(&mut self, pieces: &mut Pieces) -> Outcome<()> {
+        let text = self.literal_text(false)?;
+        let ended_line = text.ends_with('\n');
+        pieces.text(text);
+        if !ended_line && !self.rest().is_empty() {
+            self.sequence(pieces)?;
+        }
+        Ok(())
     }
 
     fn eat_delimiter(&mut self, delimiter: &str) -> bool {

@@ -123,8 +123,8 @@ fn an_unknown_result_keeps_the_marks_of_its_parts() {
 #[test]
 fn a_missing_function_is_named_and_a_misspelt_one_corrected() {
     assert_eq!(
-        failure("sha256(\"a\")").summary,
-        "Purlin does not support the function sha256()"
+        failure("provider::aws::arn_parse(1)").summary,
+        "Purlin does not support provider functions, such as provider::aws::arn_parse()"
     );
     assert_eq!(failure("lenght([])").help, "Did you mean \"length\"?");
     assert_eq!(
@@ -135,11 +135,8 @@ fn a_missing_function_is_named_and_a_misspelt_one_corrected() {
 
 #[test]
 fn try_does_not_hide_what_is_unsupported() {
-    assert_eq!(failure("try(sha256(\"a\"), \"\")").code, "unsupported");
-    assert_eq!(
-        failure("try(replace(\"a\", \"/a/\", \"\"), \"\")").code,
-        "unsupported"
-    );
+    assert_eq!(failure("try(provider::aws::f(), 1)").code, "unsupported");
+    assert_eq!(failure("try(bcrypt(\"a\", 30), 1)").code, "unsupported");
     assert_eq!(
         failure("can(format(\"%999999999s\", \"\"))").code,
         "value_too_large"

@@ -51,6 +51,7 @@ fn evaluate_files<T>(
     let surroundings = Surroundings {
         stage: "prod".into(),
         working_dir: "/stack".into(),
+        ..Surroundings::default()
     };
     Ok(work(&Evaluation::new(
         &config,

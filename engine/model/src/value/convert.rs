@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::display::Quoted;
-use super::{Kind, Path, Refinement, Step, Type, Value};
+use super::{Kind, Path, Step, Type, Value};
 
 /// Why a value does not fit a type. It never holds a value, nor a key of a marked one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,15 +120,44 @@ fn convert(value: &Value, target: &Type) -> Result<Value, ConvertError> {
 }
 
 fn convert_absent(value: &Value, ty: &Type, target: &Type) -> Result<Value, ConvertError> {
-    let converted = converted_type(ty, target).ok_or_else(|| ConvertError::mismatch(target, ty))?;
-    Ok(match value.kind() {
-        Kind::Unknown(..) if converted == *ty => value.clone(),
-        Kind::Unknown(_, facts) if facts.not_null() => {
-            Value::refined(converted, Refinement::NOT_NULL)
+    if ty == target {
+        return Ok(value.clone());
+    } else if !ty.converts_to(target) {
+        return Err(ConvertError::mismatch(target, ty));
+    }
+    let converted = decided(target, ty);
+    if value.is_null() {
+        return Ok(Value::null(converted));
+    }
+    let lengths = match (target, value.length_range()) {
+        (Type::List(_) | Type::Map(_), lengths) => lengths,
+        (Type::Set(_), (least, most)) => (least.min(1), most),
+        _ => (0, None),
+    };
+    Ok(Value::of_length(converted, value.is_never_null(), lengths))
+}
+
+/// `target`, with its undecided parts taken from `source`.
+fn decided(target: &Type, source: &Type) -> Type {
+    let element = |want: &Type| match Type::unify(&source.parts()) {
+        Some(have) => decided(want, &have),
+        None => want.clone(),
+    };
+    match (target, source) {
+        (Type::Dynamic, _) => source.clone(),
+        _ if !target.has_dynamic() => target.clone(),
+        (Type::List(want), _) => Type::list(element(want)),
+        (Type::Set(want), _) => Type::set(element(want)),
+        (Type::Map(want), _) => Type::map(element(want)),
+        (Type::Object(wanted), _) => Type::object(wanted.iter().map(|(name, want)| {
+            let have = source.attribute(name).unwrap_or(&Type::Dynamic);
+            (name.clone(), decided(want, have))
+        })),
+        (Type::Tuple(wanted), Type::Tuple(have)) => {
+            Type::tuple(wanted.iter().zip(have.iter()).map(|(a, b)| decided(a, b)))
         }
-        Kind::Unknown(..) => Value::unknown(converted),
-        _ => Value::null(converted),
-    })
+        _ => target.clone(),
+    }
 }
 
 fn convert_children<'a>(
@@ -143,31 +172,36 @@ fn convert_children<'a>(
 }
 
 fn convert_collection(value: &Value, target: &Type, want: &Type) -> Result<Value, ConvertError> {
-    let mut items = convert_children(value, std::iter::repeat(want))?;
+    let mixed = || ConvertError::new("all elements must have the same type");
+    let structural = matches!(value.kind(), Kind::Tuple(_) | Kind::Object(_));
     let mut element = want.clone();
-    if items.is_empty() {
-        let ty = value.ty();
-        let converted = converted_type(&ty, target).and_then(|ty| ty.element().cloned());
-        element = converted.ok_or_else(|| ConvertError::mismatch(target, &ty))?;
-    } else if want.has_dynamic() {
-        let mixed = || ConvertError::new("all elements must have the same type");
-        let types: Vec<Type> = items.iter().map(Value::ty).collect();
-        element = Type::unify_elements(&types).ok_or_else(mixed)?;
-        for (item, _) in items
-            .iter_mut()
-            .zip(&types)
-            .filter(|(_, ty)| **ty != element)
-        {
-            *item = item.convert(&element).map_err(|_| mixed())?;
-        }
+    if !structural && !value.ty().converts_to(target) {
+        return Err(ConvertError::mismatch(target, &value.ty()));
+    } else if *want == Type::Dynamic {
+        element = value.ty().common_element().ok_or_else(mixed)?;
     }
-    Ok(match (target, value.kind()) {
-        // Unknown elements may turn out equal, so the length is not known either.
-        (Type::List(_), Kind::Set(..)) if !value.is_wholly_known() && items.len() > 1 => {
-            Value::refined(Type::list(element), Refinement::NOT_NULL)
+    if matches!(target, Type::List(_)) && !value.has_known_length() {
+        return Ok(Value::unknown(decided(target, &value.ty())));
+    }
+    let mut items = convert_children(value, std::iter::repeat(&element))?;
+    if element.has_dynamic() && !items.is_empty() {
+        let unifies = match target {
+            Type::List(_) => structural,
+            Type::Map(_) => !matches!(element, Type::Dynamic | Type::Tuple(_)),
+            _ => false,
+        };
+        if unifies {
+            let types: Vec<Type> = items.iter().map(Value::ty).collect();
+            let ty = Type::unify(&types).ok_or_else(mixed)?;
+            for item in &mut items {
+                *item = item.convert(&ty).map_err(|_| mixed())?;
+            }
         }
-        (Type::List(_), _) => Value::list(element, items),
-        (Type::Set(_), _) => Value::set(element, items),
+        element = Value::settle_type(&mut items).ok_or_else(mixed)?;
+    }
+    Ok(match target {
+        Type::List(_) => Value::list(element, items),
+        Type::Set(_) => Value::set(element, items),
         _ => {
             let keys = value
                 .fields()
@@ -178,49 +212,26 @@ fn convert_collection(value: &Value, target: &Type, want: &Type) -> Result<Value
     })
 }
 
-/// The type that a value of type `from` has once converted, if any such value can be.
-fn converted_type(from: &Type, target: &Type) -> Option<Type> {
-    let element = |want: &Type| {
-        let parts = from.parts();
-        let parts = parts.iter().map(|part| converted_type(part, want));
-        let mut parts = parts.collect::<Option<Vec<_>>>()?;
-        parts.push(want.clone());
-        Type::unify_elements(&parts)
-    };
-    match (from, target) {
-        (_, Type::Dynamic) => Some(from.clone()),
-        (Type::Dynamic, _)
-        | (Type::Bool | Type::Number, Type::String)
-        | (Type::String, Type::Bool | Type::Number) => Some(target.clone()),
-        _ if from == target => Some(target.clone()),
-        (Type::List(_) | Type::Set(_) | Type::Tuple(_), Type::List(want)) => {
-            element(want).map(Type::list)
+impl Value {
+    /// The type that all these values have, if they have one. Untyped nulls and unknowns take it.
+    pub fn settle_type(items: &mut [Value]) -> Option<Type> {
+        let typed = items.iter().map(Value::ty);
+        let mut typed = typed.filter(|ty| *ty != Type::Dynamic);
+        let ty = typed.next().unwrap_or(Type::Dynamic);
+        if typed.any(|other| other != ty) {
+            return None;
         }
-        (Type::List(_) | Type::Set(_) | Type::Tuple(_), Type::Set(want)) => {
-            element(want).map(Type::set)
+        for item in items.iter_mut().filter(|item| item.is_untyped()) {
+            *item = item.convert(&ty).ok()?;
         }
-        (Type::Map(_) | Type::Object(_), Type::Map(want)) => element(want).map(Type::map),
-        (Type::Map(_) | Type::Object(_), Type::Object(wanted)) => {
-            let attribute = |(name, want): (&String, &Type)| {
-                let have = match from {
-                    Type::Object(attributes) => attributes.get(name),
-                    _ => from.element(),
-                };
-                Some((name.clone(), converted_type(have?, want)?))
-            };
-            wanted
-                .iter()
-                .map(attribute)
-                .collect::<Option<Vec<_>>>()
-                .map(Type::object)
-        }
-        (Type::Tuple(have), Type::Tuple(wanted)) if have.len() == wanted.len() => {
-            let parts = have
-                .iter()
-                .zip(wanted.iter())
-                .map(|(a, b)| converted_type(a, b));
-            parts.collect::<Option<Vec<_>>>().map(Type::tuple)
-        }
-        _ => None,
+        Some(ty)
+    }
+
+    /// Whether this is a null or an unknown whose type is not decided.
+    pub fn is_untyped(&self) -> bool {
+        matches!(
+            self.kind(),
+            Kind::Null(Type::Dynamic) | Kind::Unknown(Type::Dynamic, _)
+        )
     }
 }

@@ -29,6 +29,15 @@ pub(super) fn canonical(items: impl IntoIterator<Item = Value>) -> (Arc<[Value]>
     (keyed.into_iter().map(|(_, item)| item).collect(), marks)
 }
 
+impl Value {
+    /// A text that tells apart the known values of one type. It shows marked parts too.
+    pub fn fingerprint(&self) -> String {
+        let mut text = String::new();
+        spell(self, &mut text);
+        text
+    }
+}
+
 fn sort_key(value: &Value) -> SortKey {
     match value.kind() {
         Kind::Null(_) => SortKey::Null,
@@ -36,11 +45,7 @@ fn sort_key(value: &Value) -> SortKey {
         Kind::Bool(value) => SortKey::Bool(*value),
         Kind::Number(number) => SortKey::Number(number.clone()),
         Kind::String(text) => SortKey::String(text.clone()),
-        _ => {
-            let mut text = String::new();
-            spell(value, &mut text);
-            SortKey::Structure(text)
-        }
+        _ => SortKey::Structure(value.fingerprint()),
     }
 }
 

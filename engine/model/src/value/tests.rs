@@ -222,7 +222,11 @@ fn an_unknown_converts_only_if_its_type_could() {
     let unknown = Value::unknown(Type::tuple([Type::Number, Type::String]));
     assert_eq!(
         unknown.convert(&Type::set(Type::Dynamic)),
-        Ok(Value::unknown(Type::set(Type::String)))
+        Ok(Value::of_length(
+            Type::set(Type::String),
+            false,
+            (1, Some(2))
+        ))
     );
     assert!(unknown.convert(&Type::String).is_err());
 }

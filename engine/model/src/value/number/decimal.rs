@@ -6,7 +6,7 @@ use std::str::FromStr;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Exact, Number, PRECISION, Repr};
+use super::{Exact, FULL_PRECISION, Number, Repr};
 
 /// Enough to write out any number in range, and little enough to refuse the rest at once.
 const MAX_DIGITS: usize = 12_000;
@@ -25,10 +25,10 @@ impl FromStr for Number {
     type Err = ParseNumberError;
 
     fn from_str(text: &str) -> Result<Self, ParseNumberError> {
-        if let Ok(small) = text.parse::<i64>() {
-            return Ok(small.into());
-        }
         let negative = text.starts_with('-');
+        if let Ok(small) = text.parse::<i64>() {
+            return Ok(Number::from(small).with_sign(negative));
+        }
         let text = text.strip_prefix(['-', '+']).unwrap_or(text);
         if matches!(text, "Infinity" | "Inf" | "inf") {
             return Ok(Number::infinity(negative));
@@ -50,7 +50,7 @@ impl FromStr for Number {
         };
         let mantissa: IBig = digits.parse().map_err(|_| ParseNumberError::Malformed)?;
         if mantissa == IBig::ZERO {
-            return Ok(Number::ZERO);
+            return Ok(Number::ZERO.with_sign(negative));
         }
         let mantissa = if negative { -mantissa } else { mantissa };
         let fives = IBig::from(5).pow(exponent.unsigned_abs());
@@ -59,12 +59,9 @@ impl FromStr for Number {
                 mantissa: mantissa * fives,
                 exponent,
             }
-            .round()
+            .round(FULL_PRECISION)
         } else {
-            Exact { mantissa, exponent }.divide(Exact {
-                mantissa: fives,
-                exponent: 0,
-            })
+            Exact { mantissa, exponent }.divide(Exact::whole(fives), FULL_PRECISION)
         };
         if number.is_infinite() || number == Number::ZERO {
             return Err(ParseNumberError::OutOfRange);
@@ -76,11 +73,12 @@ impl FromStr for Number {
 /// The shortest decimal text that reads back as the same number, with no exponent.
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = if self.is_negative() { "-" } else { "" };
-        match &self.0 {
-            Repr::Small(small) => write!(f, "{small}"),
-            Repr::Infinite { .. } => write!(f, "{sign}Infinity"),
-            Repr::Big(exact) => write!(f, "{sign}{}", shortest(exact)),
+        let sign = if self.has_minus() { "-" } else { "" };
+        match (&self.repr, self.exact()) {
+            (Repr::Small(small), _) if self.is_plain() => write!(f, "{small}"),
+            (Repr::NegativeZero, _) => f.write_str("-0"),
+            (_, Some(exact)) => write!(f, "{sign}{}", shortest(&exact, self.precision)),
+            (_, None) => write!(f, "{sign}Infinity"),
         }
     }
 }
@@ -91,49 +89,53 @@ impl fmt::Debug for Number {
     }
 }
 
-fn shortest(exact: &Exact) -> String {
-    // Widen the mantissa until 2 is half of the gap to the next number. Below a power of two
-    // the gap is half as wide.
+fn shortest(exact: &Exact, precision: u16) -> String {
+    // Widen the mantissa until 2 is half of the gap to the next number.
     let mantissa = (&exact.mantissa).unsigned_abs();
-    let below = if mantissa == UBig::ONE { 1u8 } else { 2 };
-    let shift = PRECISION + 2 - mantissa.bit_len();
-    let (mantissa, exponent) = (mantissa << shift, exact.exponent - shift as isize);
+    let zeros = mantissa.trailing_zeros().unwrap_or(0);
+    let mantissa = mantissa >> zeros;
+    // Below a power of two the gap is half as wide. OpenTofu overlooks that, which we can follow
+    // only where the text need not read back as the very same number.
+    let narrow = mantissa == UBig::ONE && precision == FULL_PRECISION;
+    let shift = usize::from(precision) + 2 - mantissa.bit_len();
+    let exponent = exact.exponent + zeros as isize - shift as isize;
+    let mantissa = mantissa << shift;
+    // A tie rounds to an even mantissa, so the ends of its interval belong to it.
+    let closed = !mantissa.bit(2);
 
     // Scale the number and the ends of its interval to integers with `places` decimal places.
     let places = exponent.min(0).unsigned_abs();
     let scale = UBig::from(5u8).pow(places) << exponent.max(0).unsigned_abs();
-    let low = (&mantissa - below) * &scale;
+    let low = (&mantissa - if narrow { 1u8 } else { 2 }) * &scale;
     let high = (&mantissa + 2u8) * &scale;
-    let value = mantissa * scale;
+    let digits = fewest_digits([low, mantissa * scale, high], closed).to_string();
 
-    // Find the coarsest power of ten that has a multiple strictly inside the interval.
-    let nearest_inside = |zeros: usize| {
-        let unit = UBig::from(10u8).pow(zeros);
-        let down = &value / &unit * &unit;
-        let up = &down + &unit;
-        let candidates = if &value - &down <= &up - &value {
-            [down, up]
-        } else {
-            [up, down]
-        };
-        candidates
-            .into_iter()
-            .find(|candidate| low < *candidate && *candidate < high)
-    };
-    let (mut fits, mut too_coarse, mut best) = (0, high.bit_len() / 3 + 1, value.clone());
-    while too_coarse - fits > 1 {
-        let zeros = fits.midpoint(too_coarse);
-        match nearest_inside(zeros) {
-            Some(candidate) => (fits, best) = (zeros, candidate),
-            None => too_coarse = zeros,
-        }
-    }
-
-    let digits = best.to_string();
     let digits = "0".repeat((places + 1).saturating_sub(digits.len())) + &digits;
     let (whole, fraction) = digits.split_at(digits.len() - places);
     match fraction.trim_end_matches('0') {
         "" => whole.to_owned(),
         fraction => format!("{whole}.{fraction}"),
     }
+}
+
+/// Rounds the middle number at the first digit where it stays between the other two.
+fn fewest_digits(numbers: [UBig; 3], closed: bool) -> UBig {
+    let texts = numbers.each_ref().map(UBig::to_string);
+    let [low, digits, high] = texts
+        .each_ref()
+        .map(|text| text.trim_end_matches('0').as_bytes());
+    let [_, number, _] = numbers;
+    for (at, &digit) in digits.iter().enumerate() {
+        let [under, over] = [low, high].map(|end| *end.get(at).unwrap_or(&b'0'));
+        let may_drop = under != digit || (closed && at + 1 == low.len());
+        let may_raise = over != digit && (closed || digit + 1 < over || at + 1 < high.len());
+        let rest = &digits[at + 1..];
+        if (may_drop || may_raise) && !rest.is_empty() {
+            let nearer_above = rest > &b"5"[..] || (rest == b"5" && digit % 2 == 1);
+            let raise = may_raise && (nearer_above || !may_drop);
+            let unit = UBig::from(10u8).pow(texts[1].len() - at - 1);
+            return (number / &unit + u8::from(raise)) * unit;
+        }
+    }
+    number
 }

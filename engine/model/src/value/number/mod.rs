@@ -1,110 +1,106 @@
-//! Numbers with OpenTofu's results: binary floats with a 512-bit mantissa, and infinities.
+//! Numbers with OpenTofu's results: binary floats, with infinities and a negative zero.
+//!
+//! A number that is written or read has 512 bits of precision. A count has 64 and the result of
+//! `pow` 53, and arithmetic keeps the larger precision of its operands. That decides how many
+//! digits a fraction prints with.
 
 mod decimal;
+mod exact;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
-use dashu_int::{IBig, UBig};
+use dashu_int::IBig;
+use dashu_int::ops::{BitTest, UnsignedAbs};
 
 pub use decimal::ParseNumberError;
+use exact::Exact;
 
-const PRECISION: usize = 512;
+const FULL_PRECISION: u16 = 512;
+const COUNT_PRECISION: u16 = 64;
+const FLOAT_PRECISION: u16 = 53;
 
-/// Magnitudes lie between 2^-32768 and 2^32768 (about 10^9864), which bounds the cost of every
-/// operation. Arithmetic gives zero or an infinity beyond them.
-const MAX_MAGNITUDE: isize = 1 << 15;
+/// `==` and `cmp` go by what a number prints as, so it equals its stored copy whatever its
+/// precision. [`Number::compare_exactly`] is the language's order.
+#[derive(Clone)]
+pub struct Number {
+    repr: Repr,
+    precision: u16,
+}
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Number(Repr);
-
-/// Every number has exactly one representation, so equality is structural.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 enum Repr {
     Small(i64),
+    NegativeZero,
     Big(Arc<Exact>),
     Infinite { negative: bool },
 }
 
-/// `mantissa × 2^exponent`. In a [`Number`] the mantissa is odd.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Exact {
-    mantissa: IBig,
-    exponent: isize,
-}
-
-impl Exact {
-    /// Both mantissas, scaled to the exponent that comes third.
-    fn align(self, other: Exact) -> (IBig, IBig, isize) {
-        let exponent = self.exponent.min(other.exponent);
-        let scale = |n: Exact| n.mantissa << (n.exponent - exponent).unsigned_abs();
-        (scale(self), scale(other), exponent)
-    }
-
-    /// Rounds to the nearest number, ties to even.
-    fn round(self) -> Number {
-        let negative = self.mantissa < IBig::ZERO;
-        let (mut mantissa, mut exponent) = (self.mantissa.unsigned_abs(), self.exponent);
-        let excess = mantissa.bit_len().saturating_sub(PRECISION);
-        if excess > 0 {
-            let tie = mantissa.trailing_zeros() == Some(excess - 1);
-            let up = mantissa.bit(excess - 1) && (!tie || mantissa.bit(excess));
-            mantissa = (mantissa >> excess) + UBig::from(u8::from(up));
-            exponent += excess as isize;
-        }
-        let Some(zeros) = mantissa.trailing_zeros() else {
-            return Number::ZERO;
-        };
-        let magnitude = mantissa.bit_len() as isize + exponent;
-        if magnitude > MAX_MAGNITUDE {
-            return Number::infinity(negative);
-        } else if magnitude < -MAX_MAGNITUDE {
-            return Number::ZERO;
-        }
-        let exponent = exponent + zeros as isize;
-        let mantissa = IBig::from(mantissa >> zeros) * if negative { -1 } else { 1 };
-        if exponent >= 0
-            && magnitude <= 64
-            && let Ok(small) = i64::try_from(&mantissa << exponent.unsigned_abs())
-        {
-            return small.into();
-        }
-        Number(Repr::Big(Arc::new(Exact { mantissa, exponent })))
-    }
-
-    /// Divides by a number that is not zero.
-    fn divide(self, divisor: Exact) -> Number {
-        let shift = PRECISION + 2 + (&divisor.mantissa).unsigned_abs().bit_len();
-        let (quotient, remainder) = (self.mantissa << shift).div_rem(divisor.mantissa);
-        // One more bit records a remainder, so that rounding does not mistake it for a tie.
-        let sticky = if remainder == IBig::ZERO {
-            IBig::ZERO
-        } else {
-            quotient.signum()
-        };
-        let exponent = self.exponent - divisor.exponent - shift as isize - 1;
-        Exact {
-            mantissa: (quotient << 1) + sticky,
-            exponent,
-        }
-        .round()
-    }
-}
-
 impl Number {
-    pub const ZERO: Self = Self(Repr::Small(0));
+    pub const ZERO: Self = Self::full(Repr::Small(0));
+
+    const fn full(repr: Repr) -> Self {
+        Self {
+            repr,
+            precision: FULL_PRECISION,
+        }
+    }
 
     pub fn infinity(negative: bool) -> Self {
-        Self(Repr::Infinite { negative })
+        Self::full(Repr::Infinite { negative })
+    }
+
+    /// A length or a position.
+    pub fn count(count: i64) -> Self {
+        Self {
+            repr: Repr::Small(count),
+            precision: COUNT_PRECISION,
+        }
+    }
+
+    /// A whole number, with as much precision as it needs.
+    pub fn from_integer(integer: IBig) -> Self {
+        let bits = u16::try_from((&integer).unsigned_abs().bit_len()).unwrap_or(u16::MAX);
+        Exact::whole(integer).round(bits.max(COUNT_PRECISION))
+    }
+
+    /// Gives nothing for NaN.
+    pub fn from_f64(float: f64) -> Option<Self> {
+        if !float.is_finite() {
+            return (!float.is_nan()).then(|| Self::infinity(float < 0.0));
+        }
+        let (fraction, biased) = (
+            float.to_bits() & ((1 << 52) - 1),
+            (float.to_bits() >> 52 & 0x7ff) as isize,
+        );
+        let magnitude = Exact {
+            mantissa: (fraction | u64::from(biased > 0) << 52).into(),
+            exponent: biased.max(1) - 1075,
+        }
+        .round(FLOAT_PRECISION);
+        Some(magnitude.with_sign(float.is_sign_negative()))
+    }
+
+    /// The nearest float, which is infinite beyond the range of floats.
+    pub fn to_f64(&self) -> f64 {
+        let rounded = self.clone().rounded(FLOAT_PRECISION).to_string();
+        rounded.parse().expect("a number prints as a float")
     }
 
     /// The value, if it is a whole number that fits.
     pub fn as_i64(&self) -> Option<i64> {
-        match self.0 {
+        match self.repr {
             Repr::Small(small) => Some(small),
+            Repr::NegativeZero => Some(0),
             _ => None,
         }
+    }
+
+    /// The value, if it is a whole number.
+    pub fn as_integer(&self) -> Option<IBig> {
+        let exact = self.exact()?;
+        Some(exact.mantissa << usize::try_from(exact.exponent).ok()?)
     }
 
     /// The exact value as `mantissa × 2^exponent`, unless it is infinite.
@@ -113,143 +109,190 @@ impl Number {
     }
 
     pub fn is_infinite(&self) -> bool {
-        matches!(self.0, Repr::Infinite { .. })
+        matches!(self.repr, Repr::Infinite { .. })
     }
 
     pub fn is_integer(&self) -> bool {
         self.exact().is_some_and(|exact| exact.exponent >= 0)
     }
 
+    fn is_zero(&self) -> bool {
+        self.as_i64() == Some(0)
+    }
+
     pub fn is_negative(&self) -> bool {
-        match &self.0 {
+        self.has_minus() && !self.is_zero()
+    }
+
+    /// Whether it prints with a minus sign, as negative zero does too.
+    pub fn has_minus(&self) -> bool {
+        match &self.repr {
             Repr::Small(small) => *small < 0,
+            Repr::NegativeZero => true,
             Repr::Big(exact) => exact.mantissa < IBig::ZERO,
             Repr::Infinite { negative } => *negative,
         }
     }
 
     fn exact(&self) -> Option<Exact> {
-        match &self.0 {
-            Repr::Small(small) => Some(Exact {
-                mantissa: IBig::from(*small),
-                exponent: 0,
-            }),
+        match &self.repr {
             Repr::Big(exact) => Some(Exact::clone(exact)),
-            Repr::Infinite { .. } => None,
+            _ => self.as_i64().map(Exact::whole),
         }
     }
 
+    fn rounded(self, precision: u16) -> Self {
+        match self.exact() {
+            Some(exact) => exact.round(precision).with_sign(self.has_minus()),
+            None => self,
+        }
+    }
+
+    /// Whether this is a whole number with no more digits than its precision pins down.
+    fn is_plain(&self) -> bool {
+        self.as_i64().is_some_and(|small| {
+            self.precision >= COUNT_PRECISION || small.unsigned_abs() >> self.precision == 0
+        })
+    }
+
+    /// The quick way, for whole numbers whose result needs no rounding.
     fn small(&self, other: &Self, operation: fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        operation(self.as_i64()?, other.as_i64()?).map(Self::from)
+        let result = Self {
+            repr: Repr::Small(operation(self.as_i64()?, other.as_i64()?)?),
+            precision: self.precision.max(other.precision),
+        };
+        result.is_plain().then_some(result)
+    }
+
+    #[must_use]
+    pub fn with_sign(self, minus: bool) -> Self {
+        if self.has_minus() == minus {
+            self
+        } else {
+            self.negated()
+        }
     }
 
     #[must_use]
     pub fn negated(&self) -> Self {
+        let repr = match &self.repr {
+            Repr::Small(0) => Repr::NegativeZero,
+            Repr::NegativeZero => Repr::Small(0),
+            Repr::Small(small) if *small != i64::MIN => Repr::Small(-small),
+            _ => match self.exact() {
+                Some(exact) => exact.times(Exact::whole(-1)).round(self.precision).repr,
+                None => Repr::Infinite {
+                    negative: !self.has_minus(),
+                },
+            },
+        };
+        Self { repr, ..*self }
+    }
+
+    /// The nearest whole number at or below this one.
+    #[must_use]
+    pub fn floor(&self) -> Self {
         match self.exact() {
-            Some(Exact { mantissa, exponent }) => Exact {
-                mantissa: -mantissa,
-                exponent,
+            Some(Exact { mantissa, exponent }) if exponent < 0 => {
+                Exact::whole(mantissa >> exponent.unsigned_abs()).round(self.precision)
             }
-            .round(),
-            None => Self::infinity(!self.is_negative()),
+            Some(whole) => whole.round(self.precision),
+            None => self.clone(),
         }
     }
 
-    /// Drops the fraction.
+    /// The nearest whole number at or above this one.
     #[must_use]
-    pub fn truncated(&self) -> Self {
-        match self.exact() {
-            Some(Exact { mantissa, exponent }) if exponent < 0 => {
-                let mantissa = mantissa / (IBig::ONE << exponent.unsigned_abs());
-                Exact {
-                    mantissa,
-                    exponent: 0,
-                }
-                .round()
-            }
-            _ => self.clone(),
-        }
+    pub fn ceil(&self) -> Self {
+        self.negated().floor().negated().floor()
     }
 
     /// The sum, unless it is that of opposite infinities.
     pub fn checked_add(&self, other: &Self) -> Option<Self> {
-        self.small(other, i64::checked_add)
-            .or_else(|| match (self.exact(), other.exact()) {
-                (Some(a), Some(b)) => {
-                    let (a, b, exponent) = a.align(b);
-                    Some(
-                        Exact {
-                            mantissa: a + b,
-                            exponent,
-                        }
-                        .round(),
-                    )
-                }
-                (None, None) => (self == other).then(|| self.clone()),
-                (None, Some(_)) => Some(self.clone()),
-                (Some(_), None) => Some(other.clone()),
-            })
+        self.add(other, self.precision.max(other.precision))
+    }
+
+    fn add(&self, other: &Self, precision: u16) -> Option<Self> {
+        let small = self.small(other, i64::checked_add);
+        let sum = match small.filter(|sum| sum.precision == precision) {
+            Some(sum) => sum,
+            None => match (self.exact(), other.exact()) {
+                (Some(a), Some(b)) => a.plus(b).round(precision),
+                (None, None) if self.has_minus() != other.has_minus() => return None,
+                (None, _) => self.clone(),
+                (Some(_), None) => other.clone(),
+            },
+        };
+        let minus = sum.has_minus() || (self.has_minus() && other.has_minus());
+        Some(sum.with_sign(minus))
     }
 
     /// The difference, unless it is that of equal infinities.
     pub fn checked_sub(&self, other: &Self) -> Option<Self> {
-        self.small(other, i64::checked_sub)
-            .or_else(|| self.checked_add(&other.negated()))
+        self.checked_add(&other.negated())
     }
 
-    /// The product, unless it is that of zero and an infinity.
+    /// The product, unless it is that of zero and an infinity. It gains the precision that it
+    /// needs, up to the full one.
     pub fn checked_mul(&self, other: &Self) -> Option<Self> {
-        self.small(other, i64::checked_mul)
-            .or_else(|| match (self.exact(), other.exact()) {
+        let product = match self.small(other, i64::checked_mul) {
+            Some(product) => product,
+            None => match (self.exact(), other.exact()) {
                 (Some(a), Some(b)) => {
-                    let exponent = a.exponent + b.exponent;
-                    Some(
-                        Exact {
-                            mantissa: a.mantissa * b.mantissa,
-                            exponent,
-                        }
-                        .round(),
-                    )
+                    let product = a.times(b).round(FULL_PRECISION);
+                    let needed = product.exact().map_or(0, |exact| exact.bits() as u16);
+                    Self {
+                        precision: needed.max(self.precision).max(other.precision),
+                        ..product
+                    }
                 }
-                _ if *self == Self::ZERO || *other == Self::ZERO => None,
-                _ => Some(Self::infinity(self.is_negative() != other.is_negative())),
-            })
+                _ if self.is_zero() || other.is_zero() => return None,
+                _ => Self::infinity(false),
+            },
+        };
+        Some(product.with_sign(self.has_minus() != other.has_minus()))
     }
 
     /// The quotient, unless both numbers are zero or both are infinite.
     pub fn checked_div(&self, other: &Self) -> Option<Self> {
-        let infinity = Self::infinity(self.is_negative() != other.is_negative());
-        match (self.exact(), other.exact()) {
-            (None, None) => None,
-            (None, Some(_)) => Some(infinity),
-            (Some(_), None) => Some(Self::ZERO),
-            _ if *other == Self::ZERO => (*self != Self::ZERO).then_some(infinity),
-            (Some(a), Some(b)) => Some(a.divide(b)),
-        }
+        let quotient = match (self.exact(), other.exact()) {
+            (None, None) => return None,
+            _ if self.is_zero() && other.is_zero() => return None,
+            (Some(_), None) => Self::ZERO,
+            (Some(a), Some(b)) if !other.is_zero() => {
+                a.divide(b, self.precision.max(other.precision))
+            }
+            _ => Self::infinity(false),
+        };
+        Some(quotient.with_sign(self.has_minus() != other.has_minus()))
     }
 
-    /// The remainder, with the sign of `self`. As in OpenTofu, a zero divisor leaves `self`, and
-    /// an infinite operand gives the product.
+    /// The remainder, with the sign and precision of `self`, unless an operand is infinite. As in
+    /// OpenTofu, a zero divisor leaves `self`.
     pub fn checked_rem(&self, other: &Self) -> Option<Self> {
-        if self.is_infinite() || other.is_infinite() {
-            return self.checked_mul(other);
-        } else if *other == Self::ZERO {
+        let precision = self.precision;
+        if other.is_zero() {
             return Some(self.clone());
+        } else if !self.is_zero()
+            && precision >= COUNT_PRECISION
+            && let Some(remainder) = self.small(other, i64::checked_rem)
+        {
+            return Some(Self {
+                precision,
+                ..remainder
+            });
         }
-        self.small(other, i64::checked_rem).or_else(|| {
-            self.checked_sub(&other.checked_mul(&self.checked_div(other)?.truncated())?)
-        })
+        let quotient = self.checked_div(other)?;
+        let times = match quotient.has_minus() {
+            true => quotient.ceil(),
+            false => quotient.floor(),
+        };
+        let minus = times.has_minus() != other.has_minus();
+        let taken = times.rounded(precision).exact()?.times(other.exact()?);
+        self.add(&taken.round(precision).with_sign(!minus), precision)
     }
-}
 
-impl From<i64> for Number {
-    fn from(small: i64) -> Self {
-        Self(Repr::Small(small))
-    }
-}
-
-impl Ord for Number {
-    fn cmp(&self, other: &Self) -> Ordering {
+    pub fn compare_exactly(&self, other: &Self) -> Ordering {
         if let (Some(a), Some(b)) = (self.as_i64(), other.as_i64()) {
             return a.cmp(&b);
         }
@@ -257,12 +300,34 @@ impl Ord for Number {
             let (a, b, _) = a.align(b);
             return a.cmp(&b);
         }
-        let rank = |number: &Self| match number.0 {
+        let rank = |number: &Self| match number.repr {
             Repr::Infinite { negative: true } => -1,
             Repr::Infinite { negative: false } => 1,
             _ => 0,
         };
         rank(self).cmp(&rank(other))
+    }
+
+    /// The number that this one's text reads as.
+    fn as_printed(&self) -> Cow<'_, Self> {
+        if self.precision == FULL_PRECISION || self.is_plain() {
+            return Cow::Borrowed(self);
+        }
+        self.to_string()
+            .parse()
+            .map_or(Cow::Borrowed(self), Cow::Owned)
+    }
+}
+
+impl From<i64> for Number {
+    fn from(small: i64) -> Self {
+        Self::full(Repr::Small(small))
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_printed().compare_exactly(&other.as_printed())
     }
 }
 
@@ -271,3 +336,11 @@ impl PartialOrd for Number {
         Some(self.cmp(other))
     }
 }
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
