@@ -61,6 +61,8 @@ impl Scope<'_> {
             {
                 Ok(undecided().with_marks(collection.marks().union(key.marks())))
             }
+            Kind::Unknown(Type::Object(_), _) => require(key, &Type::String, span, "key")
+                .map(|key| undecided().with_marks(collection.marks().union(key.marks()))),
             Kind::List(..) | Kind::Tuple(_) | Kind::Unknown(Type::List(_) | Type::Tuple(_), _) => {
                 self.element(
                     collection,
@@ -68,9 +70,7 @@ impl Scope<'_> {
                     span,
                 )
             }
-            Kind::Map(..)
-            | Kind::Object(_)
-            | Kind::Unknown(Type::Map(_) | Type::Object(_) | Type::Dynamic, _) => {
+            Kind::Map(..) | Kind::Object(_) | Kind::Unknown(Type::Map(_) | Type::Dynamic, _) => {
                 self.field(collection, &require(key, &Type::String, span, "key")?, span)
             }
             Kind::Set(..) | Kind::Unknown(Type::Set(_), _) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use purlin_model::value::{Kind, Marks, Number, Type, Value};
 
-use super::{Scope, noun, undecided};
+use super::{Scope, noun, settle, undecided};
 use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
 use crate::syntax::{Expr, For, Loop};
 
@@ -111,8 +111,7 @@ impl Scope<'_> {
 impl Harvest {
     fn take(&mut self, scope: &Scope, expr: &For, faults: &mut Faults) {
         if let Some(filter) = &expr.filter {
-            let keep = scope.decision(filter, &Type::Bool, "condition", faults);
-            self.note(&keep);
+            let keep = self.decide(scope, filter, &Type::Bool, faults);
             if keep.as_bool() != Some(true) {
                 return;
             }
@@ -120,8 +119,7 @@ impl Harvest {
         let Some(key_expr) = &expr.key else {
             return self.items.push(scope.value(&expr.value, faults));
         };
-        let key = scope.decision(key_expr, &Type::String, "key", faults);
-        self.note(&key);
+        let key = self.decide(scope, key_expr, &Type::String, faults);
         if let Some(name) = key.as_str() {
             let group = self.groups.entry(name.to_owned()).or_default();
             if !expr.groups && !group.is_empty() {
@@ -129,6 +127,25 @@ impl Harvest {
             }
             group.push(scope.value(&expr.value, faults));
         }
+    }
+
+    /// Evaluates a filter or a key. Once the result is unknown, one that does not fit passes.
+    fn decide(&mut self, scope: &Scope, expr: &Expr, ty: &Type, faults: &mut Faults) -> Value {
+        let role = if *ty == Type::Bool {
+            "condition"
+        } else {
+            "key"
+        };
+        let value = scope.value(expr, faults);
+        let mut unreported = Faults::new();
+        let faults = if self.unknown {
+            &mut unreported
+        } else {
+            faults
+        };
+        let value = settle(value, ty, expr.span, role, faults);
+        self.note(&value);
+        value
     }
 
     /// Takes account of a value that decides the result's shape.

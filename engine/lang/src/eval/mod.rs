@@ -270,11 +270,7 @@ impl<'a> Scope<'a> {
 
     /// As [`Self::value_as`], where OpenTofu lets an unknown of any type pass until it is known.
     fn decision(&self, expr: &Expr, ty: &Type, role: &str, faults: &mut Faults) -> Value {
-        let value = self.value(expr, faults);
-        if value.is_unknown() {
-            return value;
-        }
-        or_undecided(require(&value, ty, expr.span, role), faults)
+        settle(self.value(expr, faults), ty, expr.span, role, faults)
     }
 
     fn all(&self, exprs: &[Expr], faults: &mut Faults) -> Vec<Value> {
@@ -292,6 +288,13 @@ impl<'a> Scope<'a> {
             pairs.push((key.unwrap_or_else(undecided), self.value(value, faults)));
         }
         object_of(pairs)
+    }
+}
+
+fn settle(value: Value, ty: &Type, span: Span, role: &str, faults: &mut Faults) -> Value {
+    match value.is_unknown() {
+        true => value,
+        false => or_undecided(require(&value, ty, span, role), faults).with_marks(value.marks()),
     }
 }
 

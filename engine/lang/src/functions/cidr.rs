@@ -204,6 +204,12 @@ fn subnet(call: &Invocation) -> Outcome<Value> {
 fn subnets(call: &Invocation) -> Outcome<Value> {
     let network = network(call, 0)?;
     let (mut free, mut subnets) = (Some(network.first), Vec::new());
+    if network.first == 0 && call.arguments.len() > 1 {
+        return Err(call.bad(
+            0,
+            "a network that starts at the zero address cannot be divided",
+        ));
+    }
     for at in 1..call.arguments.len() {
         if !(1..=32).contains(&call.whole(at)?) {
             return Err(call.bad(at, "a subnet adds from 1 to 32 bits"));

@@ -1,25 +1,55 @@
 //! Builds a value from the events of one YAML document.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
-use libyaml_safer::{EventData, Parser};
+use libyaml_safer::{EventData, Parser, ScalarStyle};
 use purlin_model::value::{MAX_DEPTH, Type, Value};
+use regex_automata::meta::Regex;
 
 use super::scalar::{self, STANDARD_TAG};
 use crate::fault::{Fault, Faults, Outcome};
 use crate::functions::Invocation;
 use crate::limits;
 
+/// A tag that runs into a comma.
+static TAG_AT_COMMA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(!(?:<[^>]*>|[^ \t\r\n,<]*)),").expect("this pattern is valid"));
+
 pub(super) fn decode(call: &Invocation) -> Outcome<Value> {
-    let mut parser = Parser::new();
-    parser.set_input(call.text(0)?.as_bytes());
-    let mut reader = Reader {
-        call,
-        parser,
-        line: 1,
-        anchors: HashMap::new(),
-        merged: 0,
+    // The parser panics where a block of text or an escape runs into the end of its input, and
+    // where a tag in brackets runs into a comma. It is given a final line break, and such commas
+    // are first tried with a space before them.
+    let text = call.text(0)?;
+    let ended = if text.ends_with('\n') {
+        text.to_owned()
+    } else {
+        format!("{text}\n")
     };
+    let (mut spaced, mut copied) = (String::new(), 0);
+    for found in TAG_AT_COMMA.find_iter(&ended) {
+        spaced.extend([&ended[copied..found.end() - 1], " "]);
+        copied = found.end() - 1;
+    }
+    if copied > 0 {
+        spaced.push_str(&ended[copied..]);
+        let mut trial = Reader::new(call, &spaced, spaced.len());
+        loop {
+            match trial.next()? {
+                EventData::StreamEnd => break,
+                EventData::Scalar {
+                    tag: Some(_),
+                    value,
+                    style: ScalarStyle::Plain,
+                    ..
+                } if value.is_empty() => {
+                    return Err(trial.bad("a tag needs a value"));
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut reader = Reader::new(call, &ended, text.len());
     reader.next()?;
     if !matches!(reader.next()?, EventData::DocumentStart { .. }) {
         return Err(reader.bad("there is no document"));
@@ -35,6 +65,8 @@ pub(super) fn decode(call: &Invocation) -> Outcome<Value> {
 struct Reader<'a> {
     call: &'a Invocation<'a>,
     parser: Parser<&'a [u8]>,
+    /// The length of the text, without any line break that was added to it.
+    length: usize,
     line: u64,
     /// An anchor has no value while its own content is read.
     anchors: HashMap<String, Option<Value>>,
@@ -42,7 +74,20 @@ struct Reader<'a> {
     merged: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(call: &'a Invocation, text: &'a str, length: usize) -> Self {
+        let mut parser = Parser::new();
+        parser.set_input(text.as_bytes());
+        Self {
+            call,
+            parser,
+            length,
+            line: 1,
+            anchors: HashMap::new(),
+            merged: 0,
+        }
+    }
+
     /// No reason quotes the text.
     fn bad(&self, reason: &str) -> Faults {
         self.call
@@ -50,11 +95,25 @@ impl Reader<'_> {
     }
 
     fn next(&mut self) -> Outcome<EventData> {
-        let event = self.parser.parse().map_err(|error| {
+        let mut event = self.parser.parse().map_err(|error| {
             self.line = error.problem_mark().map_or(self.line, |mark| mark.line + 1);
             self.bad(error.problem())
         })?;
         self.line = event.start_mark.line + 1;
+        if let EventData::Scalar {
+            value,
+            style: ScalarStyle::Literal | ScalarStyle::Folded,
+            ..
+        } = &mut event.data
+            && event.end_mark.index > self.length as u64
+        {
+            // The added break is in the value, unless it ended a blank line that was dropped.
+            let blank = self.call.text(0)?.trim_end_matches(' ').ends_with('\n');
+            let endings = if blank { &["\n\n", " \n"][..] } else { &["\n"] };
+            if endings.iter().any(|ending| value.ends_with(ending)) {
+                value.pop();
+            }
+        }
         Ok(event.data)
     }
 
