@@ -159,7 +159,8 @@ pub struct Write {
     pub provisional: bool,
     /// That second verdict may be a replacement, in this order.
     pub may_replace: Option<Order>,
-    /// A dependent is, or may be, replaced. It would have to go before a delete-first replacement.
+    /// A dependent is removed, or is or may be replaced. It would have to go before a delete-first
+    /// replacement.
     pub has_replaced_dependent: bool,
     /// The verdict is at least an update, whatever the provider says.
     pub forced: bool,

@@ -1,13 +1,13 @@
 //! Brings a new generation into being, without ever taking or duplicating an object by accident.
 
-use purlin_model::InstanceId;
 use purlin_model::event::Status;
 use purlin_model::plan::{Choice, Order, Planned, Question, Work};
 use purlin_model::provider::{Finding, Reconcile};
-use purlin_model::row::{Calls, Creation, Extent, Generation, Object, ResourceRow};
+use purlin_model::row::{Calls, Creation, Extent, Generation, Identity, Object, ResourceRow};
+use purlin_model::{Address, InstanceId};
 
 use super::write::Job;
-use super::{Halt, Step};
+use super::{Halt, Step, destroy};
 use crate::judge::Wanted;
 use crate::session::{Changed, Endpoint, Fallible};
 use crate::{search, transition};
@@ -108,7 +108,43 @@ impl Job<'_> {
         Ok(self.run.ledger.put(self.entry, row).await?)
     }
 
+    /// Makes the object, and makes it again if another address's delete may have hit it meanwhile.
     async fn call(
+        &self,
+        row: &mut ResourceRow,
+        wanted: &Wanted,
+        extent: Extent,
+        planned: Option<&Planned>,
+    ) -> Step<Object> {
+        let (run, entry) = (self.run, self.entry);
+        loop {
+            let began = run.contests.now();
+            let object = self.call_once(row, wanted, extent, planned).await?;
+            let identity = row.current.origin.identity(&object);
+            let Some(identity) = identity.filter(|id| self.rivals(id).next().is_some()) else {
+                return Ok(object);
+            };
+            let turn = run.contests.turn(&identity).await;
+            let overtaken = turn.deleted_since(began);
+            let creation = creation_of(&mut row.current);
+            creation.partial = Some(object.clone());
+            // A service would answer the same key from memory, and make nothing.
+            creation.attempt.take_if(|_| overtaken);
+            // Once this is durable, any later delete sees a holder and leaves the object alone.
+            run.ledger.put(entry, row.clone()).await?;
+            if !overtaken {
+                return Ok(object);
+            }
+        }
+    }
+
+    /// The other addresses that had this object on record when the run began.
+    fn rivals(&self, identity: &Identity) -> impl Iterator<Item = &Address> {
+        let holders = self.run.on_record.get(identity).into_iter().flatten();
+        holders.filter(|holder| **holder != self.entry.address)
+    }
+
+    async fn call_once(
         &self,
         row: &mut ResourceRow,
         wanted: &Wanted,
@@ -232,18 +268,16 @@ impl Job<'_> {
         Ok(Some(object))
     }
 
-    /// Another row's object is never taken here: that row's delete may be running right now.
+    /// Another row's object may be taken only if that row is being removed.
     fn may_take(&self, endpoint: &Endpoint<'_>, object: &Object, owned: bool) -> Fallible<()> {
-        let address = &self.entry.address;
         let identity = endpoint.target.origin.identity(object);
-        let holders = identity.and_then(|identity| self.run.on_record.get(&identity));
-        match holders
-            .into_iter()
-            .flatten()
-            .find(|holder| *holder != address)
-        {
-            Some(holder) => Err(endpoint.error(search::linked_twice(address, holder)).into()),
-            None if owned || self.write.adopt => Ok(()),
+        let rivals = Vec::from_iter(identity.iter().flat_map(|identity| self.rivals(identity)));
+        let leaves = |rival| self.run.plan.entry(rival).is_some_and(destroy::is_removal);
+        match rivals.iter().find(|rival| !leaves(rival)) {
+            Some(holder) => Err(endpoint
+                .error(search::linked_twice(&self.entry.address, holder))
+                .into()),
+            None if owned || self.write.adopt || !rivals.is_empty() => Ok(()),
             None => Err(search::owned_by_someone_else(endpoint).into()),
         }
     }

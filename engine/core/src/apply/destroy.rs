@@ -75,7 +75,7 @@ pub(super) async fn late(run: &Run<'_>, entry: &Entry, hold: Hold) -> Hold {
     .await
 }
 
-fn is_removal(entry: &Entry) -> bool {
+pub(super) fn is_removal(entry: &Entry) -> bool {
     matches!(entry.work, Work::Remove { .. } | Work::Forget)
 }
 
@@ -177,6 +177,10 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
         return Ok(Status::Forgotten);
     }
 
+    let mut turn = match &identity {
+        Some(identity) => Some(run.contests.turn(identity).await),
+        None => None,
+    };
     let clock = &run.session.context.clock;
     let (started, mut backoff) = (clock.now(), FIRST_BACKOFF);
     let part = Part::Delete(is_old.then_some(id));
@@ -200,7 +204,11 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
         if backoff == FIRST_BACKOFF {
             run.report(entry, part, Status::Deleting, String::new());
         }
-        if endpoint.delete(slot, attempt, &doomed, &object).await? == Deletion::Done {
+        let deletion = endpoint.delete(slot, attempt, &doomed, &object).await;
+        if let Some(turn) = &mut turn {
+            turn.note_delete();
+        }
+        if deletion? == Deletion::Done {
             return Ok(Status::Deleted);
         }
         if patience == Patience::Defer {

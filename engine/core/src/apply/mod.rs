@@ -5,6 +5,7 @@
 //! takes up whatever it left.
 
 mod admission;
+mod contest;
 mod create;
 mod cycle;
 mod destroy;
@@ -26,6 +27,7 @@ use purlin_model::store::{self, Snapshot};
 use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue};
 use tracing::Instrument;
 
+use self::contest::Contests;
 use self::ledger::Ledger;
 use self::report::Tally;
 use crate::blocks::Blocks;
@@ -93,8 +95,9 @@ struct Run<'a> {
     plan: &'a Plan,
     ledger: Ledger<'a>,
     tally: RefCell<Tally>,
-    /// The objects that the stage had when the run began, which no other address may pick up.
+    /// The objects that the stage had when the run began, and their addresses.
     on_record: BTreeMap<Identity, Vec<Address>>,
+    contests: Contests,
     /// Replacements whose place has been found free.
     cleared: RefCell<BTreeSet<Address>>,
 }
@@ -130,6 +133,7 @@ impl<'a> Run<'a> {
             plan,
             ledger,
             tally: RefCell::default(),
+            contests: Contests::default(),
             cleared: RefCell::default(),
         }
     }

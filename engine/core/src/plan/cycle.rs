@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use purlin_model::plan::Work;
 use purlin_model::{Diagnostics, Value};
 
 use super::Planner;
@@ -88,6 +89,7 @@ async fn round(members: &mut [Member<'_>], probe: bool) -> Result<bool, Diagnost
             return Ok(false);
         }
         let decision = member.resource.decide(&wanted, probe).await?;
+        member.resource.doomed |= matches!(decision.entry.work, Work::Replace(_));
         member.decided = Some((wanted, decision));
         Ok(true)
     };

@@ -22,6 +22,9 @@ pub(super) struct Resource<'r> {
     observed: Option<Observed>,
     /// For a new generation, should there be one.
     next_id: InstanceId,
+    /// An earlier round of its cycle found that it must be replaced. Later rounds know less, since
+    /// a replacement makes values unknown, so they do not take that back.
+    pub doomed: bool,
 }
 
 impl<'r> Resource<'r> {
@@ -40,6 +43,7 @@ impl<'r> Resource<'r> {
             address: address.clone(),
             observed,
             next_id: planner.session.new_id(),
+            doomed: false,
         })
     }
 
@@ -223,10 +227,10 @@ impl<'r> Resource<'r> {
         // A cycle's placeholder is made before the verdict can be asked for again. Made under this
         // generation, it could be another object than the one that the row describes.
         let blocks = self.planner.blocks;
-        let cannot_wait = judgement.may_replace()
-            && judgement.can_precreate
+        let needs_placeholder = judgement.can_precreate
             && current.object().is_none()
             && blocks.groups[self.batch.block.group].is_cycle;
+        let cannot_wait = judgement.may_replace() && (needs_placeholder || self.doomed);
         let course = match requested || cannot_wait {
             true => Course::Replace,
             false => Course::of(judgement.verdict_if(forced), &current.progress),

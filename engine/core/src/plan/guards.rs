@@ -22,7 +22,9 @@ pub(super) fn enforce(
         denials.extend(prevent_destroy(planner, entry));
     }
     errors.extend(unused_flags(planner, &entries));
-    errors.extend(unsatisfied_cycles(planner, &entries));
+    if planner.options.converges() {
+        errors.extend(unsatisfied_cycles(planner, &entries));
+    }
     if !planner.selection.is_everything() && planner.options.converges() {
         errors.extend(unsafe_selection(planner, &entries));
     }

@@ -61,9 +61,12 @@ pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>
         }
     }
 
-    let replaced = |entry: &Entry| entry.write().is_some() && entry.may_end_current();
+    let doomed = |entry: &Entry| match entry.work {
+        Work::Remove { heir: None } => !entry.deletes_first(),
+        _ => entry.write().is_some() && entry.may_end_current(),
+    };
     let crowded: BTreeSet<&ResourceAddress> = (dependents.iter())
-        .filter(|(_, indexes)| indexes.iter().any(|&index| replaced(&entries[index])))
+        .filter(|(_, indexes)| indexes.iter().any(|&index| doomed(&entries[index])))
         .map(|(block, _)| block)
         .collect();
     for entry in &mut entries {

@@ -143,3 +143,12 @@ fn a_lost_placeholder_stays_on_record_when_its_trigger_may_change() {
     w.fault("r(B1)", FailBefore).apply(&config(2));
     assert_eq!(w.objects(), ["2".to_owned(), w.stored("A", "id")]);
 }
+
+#[test]
+fn a_member_that_took_a_placeholders_value_for_a_trigger_is_replaced_by_the_next_plan() {
+    let mut w = World::of("pre_df");
+    let config = "A { v = 1; ref = B.id }; B { k = A.out; ref = B.id }";
+    w.attempt(config).failed("plan_changed", "B");
+    w.apply(config).planned("A ~, B -/+");
+    assert_eq!(w.stored("B", "k"), "1");
+}

@@ -99,3 +99,12 @@ fn repair_recreates_in_dependency_order_and_binds_last() {
     assert_eq!(run.call("C(A1)").bindings.len(), 0);
     assert_eq!(run.call("C*(A1)").bindings.len(), 1);
 }
+
+#[test]
+fn repair_recreates_a_cycle_from_its_stored_inputs() {
+    let mut w = World::of("read_pre");
+    let config = "A { ref = A.id }";
+    w.apply(config);
+    vanish(&w, "A");
+    w.flags("-repair").apply(config).calls("r(A1); C(A1)");
+}

@@ -138,3 +138,23 @@ fn the_object_of_an_interrupted_create_survives_a_rename_without_moved() {
     run.planned("A (-), B (+)").calls("r(A1); r(B1); C*(B1)");
     assert_eq!(w.objects(), ["x"]);
 }
+
+#[test]
+fn a_create_is_made_again_if_the_former_blocks_delete_overtook_it() {
+    let mut w = World::of("named");
+    w.apply(r#"A { name = "x" }"#);
+    let run = w.fault("D(A1)", InProgress).apply(r#"B { name = "x" }"#);
+    run.calls("(C(B1) ‖ (D(A1); D(A1))); C*(B1)")
+        .rows("B1 created");
+    assert_eq!(w.objects(), ["x"]);
+}
+
+#[test]
+fn a_renamed_block_whose_inputs_are_unknown_takes_its_object_at_apply() {
+    let mut w = World::new().with('A', "read_named").with('B', "read_named");
+    w.apply(r#"A { name = "x" }; E { ref = A.id }"#);
+    let run = w.apply(r#"B { name = "x"; ref = G.id }; E { ref = B.id }; G {}"#);
+    run.calls("C(G1); R(B1); C*(B1); F(E1)")
+        .warned("shared_object", "A");
+    run.rows("B1 created, E1 created, G1 created");
+}

@@ -56,3 +56,13 @@ fn a_replacement_that_the_plan_did_not_show_is_refused() {
     run.rows("A1 updated, B1 created");
     w.plan(config).planned("B +/-");
 }
+
+#[test]
+fn a_late_delete_first_replacement_never_goes_under_a_removed_dependent() {
+    let mut w = World::new().with('B', "df");
+    w.apply("A { v = 1 }; B { k = A.out }; E { ref = B.id }");
+    let config = "A { v = 2 }; B { k = A.out }";
+    let run = w.fault("D(E1)", FailBefore).attempt(config);
+    run.failed("plan_changed", "B");
+    w.apply(config).calls("D(E1); D(B1); C(B2)");
+}

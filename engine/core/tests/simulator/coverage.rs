@@ -13,7 +13,7 @@ macro_rules! happenings {
 }
 
 happenings! {
-    Apply, Update, Delete, Precreate, Binding, Keyed, CreateFirst, DeleteFirst, LateReplacement,
+    Apply, Update, Delete, Cycle, Precreate, Binding, Keyed, CreateFirst, DeleteFirst, LateReplacement,
     NestedChain, SameObject, Move, ModeSwitch, Adoption, Selection, Deferral, Gone, Repair,
     CrashAtCall, CrashAtWrite, StoreFailure, ErrorBeforeEffect, ErrorAfterEffect, PartialResult,
     LostReply, Timeout, DeleteInProgress, Interruption,

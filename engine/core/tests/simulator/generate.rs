@@ -75,7 +75,7 @@ impl Dice {
             false => 0,
         };
         Round {
-            flags: self.flags(),
+            flags: self.flags(&edits),
             strikes: (0..strikes).map(|_| self.strike(&edits)).collect(),
             edits,
         }
@@ -133,13 +133,17 @@ impl Dice {
         (self.slot(), edit)
     }
 
-    fn flags(&mut self) -> Vec<Flag> {
+    fn flags(&mut self, edits: &[(Slot, Edit)]) -> Vec<Flag> {
+        let likely_after = |causes: &[Edit]| match edits.iter().any(|(_, e)| causes.contains(e)) {
+            true => 40,
+            false => 3,
+        };
         let odds = [
             (Flag::Destroy, 8),
-            (Flag::Repair, 3),
+            (Flag::Repair, likely_after(&[Edit::Vanish, Edit::Alter])),
             (Flag::NoRefresh, 40),
             (Flag::Force, 4),
-            (Flag::Adopt, 8),
+            (Flag::Adopt, likely_after(&[Edit::TakeForeignName])),
             (Flag::Dev, 15),
             (Flag::Target(self.slot()), 8),
             (Flag::Exclude(self.slot()), 4),
@@ -167,6 +171,8 @@ impl Dice {
                 let faults = [
                     FailBefore,
                     FailAfter,
+                    FailAfter,
+                    InProgress,
                     Partial,
                     LoseBefore,
                     LoseAfter,

@@ -142,7 +142,8 @@ impl Simulation {
     }
 
     /// What a person does about `owned_by_someone_else` and `object_linked_twice`, where they are
-    /// true: the name is a foreign object's, an abandoned one's, or an old generation's elsewhere.
+    /// true: the name is a foreign object's, an abandoned one's, or that of a generation
+    /// elsewhere which is old or cannot be looked up.
     fn give_up_taken_names(&mut self, refused: bool) {
         let shared = self.rig.lock();
         let audit = &shared.script.audit;
@@ -152,7 +153,11 @@ impl Simulation {
             let mark = remote.and_then(|remote| Some(&remote.mark.as_ref()?.1));
             let left_by_another = audit.released.contains(&name) && mark != Some(&instance.address);
             let doomed_elsewhere = rows(&shared.truth).any(|(at, row)| {
-                *at != instance.address && row.chain.iter().any(|old| audit.covers(old, &name))
+                *at != instance.address
+                    && row.generations().enumerate().any(|(age, g)| {
+                        audit.covers(g, &name)
+                            && (age > 0 || g.creation().is_some_and(|c| c.is_incomplete()))
+                    })
             });
             if audit.foreign.contains(&name) || left_by_another || (refused && doomed_elsewhere) {
                 self.stack.blocks[instance.slot].take_fresh_name();

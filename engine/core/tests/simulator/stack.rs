@@ -261,9 +261,6 @@ impl Block {
     }
 
     fn edit(&mut self, slot: Slot, edit: Edit) {
-        // Without `read`, nothing can tell an engine that two addresses mean one named object.
-        let pinned = self.kind.named && !self.kind.read;
-        let is_single = |shape| shape == Shape::Single;
         match edit {
             Edit::Declare => self.declared = true,
             Edit::Remove => self.declared = false,
@@ -271,7 +268,7 @@ impl Block {
             Edit::SetTrigger(trigger) => self.trigger = trigger,
             Edit::SetName(name) => self.object_name = name.into(),
             Edit::TakeForeignName => self.take_fresh_name(),
-            Edit::Reshape(shape) if pinned && is_single(shape) != is_single(self.shape) => {}
+
             Edit::Reshape(shape) => self.shape = shape,
             // Replacements that trigger each other in a ring would never end.
             Edit::Use(u) if u.via == Via::Trigger && u.target >= slot => {}
@@ -279,7 +276,7 @@ impl Block {
             Edit::Use(u) => self.uses.push(u),
             Edit::DropUses => self.uses.clear(),
             Edit::Move => self.renames += 1,
-            Edit::Rename if pinned => {}
+
             Edit::Rename => {
                 self.renames += 1;
                 self.moved_since = self.renames;

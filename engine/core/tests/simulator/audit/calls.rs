@@ -36,6 +36,10 @@ impl Audit {
             .and_then(|()| self.key_names_one_change(request));
         self.record(verdict);
         let seen = [
+            (
+                self.scene.stack.is_in_cycle(slot_of(&request.address)),
+                Seen::Cycle,
+            ),
             (request.op == Op::Precreate, Seen::Precreate),
             (request.op == Op::Delete, Seen::Delete),
             (request.old_inputs.is_some(), Seen::Update),
@@ -125,9 +129,13 @@ impl Audit {
         let retained = row.is_some_and(|row| self.scene.retains(&request.address, row));
         Rule::RetainedObjectsSurvive.demands(!retained, call)?;
         let live = rows(truth).any(|(address, row)| {
-            let leaving = matches!(row.current.progress, Progress::Deleting { .. });
+            // Another address's create is made again if this delete overtakes it.
+            let loose = matches!(
+                row.current.progress,
+                Progress::Deleting { .. } | Progress::Creating(_)
+            );
             let wanted =
-                self.scene.wanted(address).is_some() && (!leaving || *address == request.address);
+                self.scene.wanted(address).is_some() && (!loose || *address == request.address);
             wanted && id_of(&row.current) == Some(id)
         });
         Rule::LiveObjectsSurvive.demands(!live, call)
