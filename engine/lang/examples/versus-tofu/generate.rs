@@ -21,7 +21,7 @@ impl Generator {
                 .and_then(|line| line.strip_suffix(']'));
             match name.filter(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '.')) {
                 Some(name) => section = name,
-                None if section.is_empty() || line.is_empty() => {}
+                None if line.is_empty() || line.starts_with("# ") => {}
                 None => forms.entry(section).or_default().extend(line.split(" ¦ ")),
             }
         }

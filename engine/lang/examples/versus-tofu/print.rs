@@ -5,21 +5,21 @@ use purlin_model::value::{Kind, Type, Value};
 /// Drops the indentation and line breaks between the parts of a value, and keeps those of strings.
 pub fn flatten(printed: &str) -> String {
     let (mut out, mut lines) = (String::new(), printed.split('\n'));
-    while let Some(line) = lines.next() {
+    while let Some(mut line) = lines.next() {
         let indent = line.len() - line.trim_start_matches(' ').len();
-        let heredoc = line.strip_suffix("<<-EOT").or(line.strip_suffix("<<EOT"));
-        out += heredoc.unwrap_or(line).trim_start_matches(' ');
-        if heredoc.is_some() {
+        line = &line[indent..];
+        while let Some(before) = line.strip_suffix("<<-EOT").or(line.strip_suffix("<<EOT")) {
             let mut text = Vec::new();
-            for line in lines.by_ref().map(|line| &line[indent..]) {
-                if let Some(rest) = line.strip_prefix("EOT") {
-                    out += &quoted(&text.join("\n"));
-                    out += rest;
-                    break;
+            line = loop {
+                let next = lines.next().map_or("EOT", |next| &next[indent..]);
+                match next.strip_prefix("EOT") {
+                    Some(after) => break after,
+                    None => text.push(next),
                 }
-                text.push(line);
-            }
+            };
+            out.extend([before, &quoted(&text.join("\n"))]);
         }
+        out += line;
     }
     out
 }

@@ -133,6 +133,15 @@ fn segment(text: &str) -> Option<Segment> {
     Regex::new(&(regex + "$")).ok().map(Segment::Pattern)
 }
 
+/// A path in `root`, without any detour that leaves `root` and comes back.
+fn relative(root: &str, path: &str) -> String {
+    let whole = clean(&format!("{root}/{path}"));
+    let inside = whole
+        .strip_prefix(root)
+        .and_then(|rest| rest.strip_prefix('/'));
+    inside.unwrap_or(path).to_owned()
+}
+
 struct Search<'a> {
     call: &'a Invocation<'a>,
     found: BTreeSet<String>,
@@ -163,7 +172,9 @@ impl Search<'_> {
                     self.descend(root, &path, segments, depth + 1)?
                 }
                 (_, PathKind::Folder) => self.descend(root, &path, rest, depth + 1)?,
-                (_, PathKind::File) if rest.is_empty() => drop(self.found.insert(path)),
+                (_, PathKind::File) if rest.is_empty() => {
+                    drop(self.found.insert(relative(root, &path)))
+                }
                 _ => {}
             }
         }

@@ -226,7 +226,7 @@ impl Function {
         for at in 0..call.arguments.len() {
             let parameter = &self.parameters[at.min(self.parameters.len() - 1)];
             let given = &call.arguments[at];
-            if given.is_null() && !parameter.nullable {
+            if given.is_null() && !parameter.nullable && !untyped {
                 return Err(call.bad(at, format!("`{}` must not be null", parameter.name)));
             }
             let value = given

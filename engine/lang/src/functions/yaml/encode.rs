@@ -12,17 +12,16 @@ const LONGEST_PLAIN_KEY: usize = 128;
 
 pub(super) fn encode(call: &Invocation) -> Outcome<Value> {
     let value = &call.arguments[0];
-    let open_ended = value.length().is_none() && value.as_str().is_none();
     let mut writer = Writer {
         call,
         out: String::new(),
         column: 0,
         fresh: true,
-        open_ended,
     };
     writer.value(value, None)?;
     writer.line(0)?;
-    if writer.open_ended {
+    // A bare scalar could go on, so its document is ended explicitly.
+    if value.length().is_none() && value.as_str().is_none() {
         writer.out.push_str("...\n");
     }
     Ok(writer.out.into())
@@ -42,8 +41,6 @@ struct Writer<'a> {
     column: usize,
     /// Whether the line holds only indentation and markers, so that a collection may start on it.
     fresh: bool,
-    /// Whether what was written last could go on, so that the document needs an explicit end.
-    open_ended: bool,
 }
 
 impl Writer<'_> {
@@ -73,7 +70,6 @@ impl Writer<'_> {
     }
 
     fn marker(&mut self, marker: &str, indent: usize) -> Outcome<()> {
-        self.open_ended = false;
         self.line(indent).map(|()| self.push(marker))
     }
 
@@ -128,7 +124,6 @@ impl Writer<'_> {
         };
         let indented = text.starts_with(' ') || text.starts_with(is_break);
         self.token(&format!("|{}{ending}\n", if indented { "2" } else { "" }));
-        self.open_ended = ending == "+";
         for line in text.split_inclusive(is_break) {
             (self.column, self.fresh) = (0, true);
             if !line.starts_with(is_break) {
