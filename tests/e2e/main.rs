@@ -8,6 +8,7 @@ mod encodings;
 mod examples;
 mod fixtures;
 mod folders;
+mod functions;
 mod history;
 mod inspecting;
 mod interrupts;

@@ -173,7 +173,7 @@ impl Search<'_> {
                 }
                 (_, PathKind::Folder) => self.descend(root, &path, rest, depth + 1)?,
                 (_, PathKind::File) if rest.is_empty() => {
-                    drop(self.found.insert(relative(root, &path)))
+                    self.found.extend([relative(root, &path)])
                 }
                 _ => {}
             }

@@ -13,7 +13,11 @@ fn failure(expr: &str) -> purlin_model::Diagnostic {
 #[test]
 fn results_are_those_of_opentofu() {
     let mut differences = Vec::new();
-    for line in include_str!("opentofu_results.txt").lines().skip(1) {
+    let tables = [
+        include_str!("opentofu_results.txt"),
+        include_str!("function_results.txt"),
+    ];
+    for line in tables.iter().flat_map(|table| table.lines().skip(1)) {
         let (expr, expected) = line.split_once("  ==>  ").unwrap();
         let json = eval(&format!("jsonencode({expr})")).map(Value::unmarked);
         let actual = json.as_ref().map_or("error", |json| json.as_str().unwrap());

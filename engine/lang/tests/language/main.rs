@@ -4,6 +4,7 @@ mod blocks;
 mod evaluation;
 mod expressions;
 mod files;
+mod functions;
 mod scale;
 mod schemas;
 mod secrets;
