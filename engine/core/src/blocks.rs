@@ -203,7 +203,7 @@ async fn schema_of(
     } = &block.address;
     let located =
         |error: Diagnostic| error.at(session.config.locate(&block.address, &Path::root()));
-    let source = session.config.provider_source(&block.provider.name);
+    let source = session.config.provider_source(&block.provider);
     let provider = (session.provider(&source).await)
         .map_err(|errors| Diagnostics::from_iter(errors.into_iter().map(located)))?;
     if let Some(schema) = provider.schema(*kind, type_name).await? {

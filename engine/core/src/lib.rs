@@ -13,6 +13,7 @@ mod context;
 mod graph;
 mod judge;
 mod plan;
+mod reach;
 mod search;
 mod session;
 mod transition;

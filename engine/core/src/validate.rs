@@ -28,7 +28,7 @@ pub async fn validate(
     let (_, diagnostics) = checked_blocks(&session).await;
     let mut providers = BTreeMap::new();
     for address in providers_in_use(&session) {
-        let source = session.config.provider_source(&address.name);
+        let source = session.config.provider_source(address);
         if let Ok(provider) = session.provider(&source).await {
             providers.insert(source, provider.description().version.clone());
         }
@@ -60,7 +60,7 @@ fn providers_in_use<'a>(session: &Session<'a>) -> std::collections::BTreeSet<&'a
 }
 
 async fn check_provider(session: &Session<'_>, address: &ProviderAddress) -> Diagnostics {
-    let source = session.config.provider_source(&address.name);
+    let source = session.config.provider_source(address);
     let provider = match session.provider(&source).await {
         Ok(provider) => provider,
         // Each block of its types has reported this already.
@@ -79,7 +79,7 @@ async fn check_provider(session: &Session<'_>, address: &ProviderAddress) -> Dia
 async fn check_block(session: &Session<'_>, block: &Block<'_>) -> Diagnostics {
     let evaluation = &session.evaluation;
     let (inputs, mut diagnostics) = evaluation.check_block(block.address(), &block.schema.schema);
-    let source = session.config.provider_source(&block.config.provider.name);
+    let source = session.config.provider_source(&block.config.provider);
     if !diagnostics.has_errors()
         && let Ok(provider) = session.provider(&source).await
     {

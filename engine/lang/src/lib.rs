@@ -20,12 +20,14 @@ mod syntax;
 mod text;
 mod variables;
 
-pub use config::{Config, IgnoreChanges, Keying, Lifecycle, Move, ProviderBlock, ResourceBlock};
+pub use config::{
+    Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
+};
 pub use duration::parse_duration;
-pub use evaluation::{Applying, Evaluation, Expansion, Surroundings};
+pub use evaluation::{Applying, Evaluation, Expansion, PartialExpansion, Surroundings};
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
-pub use load::load;
+pub use load::{VersionConstraints, load, load_with_variables, normalize_module_source};
 pub use variables::{MissingVariable, missing_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

@@ -6,6 +6,10 @@ use crate::fault::{Fault, Outcome, Span};
 
 /// Of one block, and of one stage.
 pub const MAX_INSTANCES: usize = 1_000_000;
+pub(crate) const MAX_MODULE_DEPTH: usize = 64;
+pub(crate) const MAX_MODULE_CALLS: usize = 100_000;
+/// The text of all called modules, each counted once for each call.
+pub(crate) const MAX_CALLED_BYTES: usize = 256 << 20;
 /// Elements of one collection, and turns of all the loops in one expression.
 pub(crate) const MAX_ELEMENTS: usize = 10_000_000;
 const MAX_PARTS: usize = 50_000_000;

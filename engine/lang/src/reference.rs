@@ -1,6 +1,7 @@
 //! What the start of a traversal, such as `var.region` or `fs_file.page`, refers to.
 
-use purlin_model::{Address, BlockKind, InstanceKey, Kind, ResourceAddress, Value};
+use purlin_model::address::AddressPrefix;
+use purlin_model::{Address, BlockKind, InstanceKey, Kind, ModulePath, ResourceAddress, Value};
 
 use crate::fault::{Fault, Outcome, Span};
 use crate::syntax::{Access, Expr};
@@ -10,11 +11,12 @@ pub(crate) enum Reference<'a> {
     Variable(&'a str),
     Local(&'a str),
     Block(BlockName<'a>),
+    Module(&'a str),
     CountIndex,
     EachKey,
     EachValue,
-    /// `path.root` or `path.module`.
     StackFolder,
+    ModuleFolder,
     WorkingFolder,
     Stage,
 }
@@ -54,13 +56,15 @@ pub(crate) fn parse<'n, 'a: 'n>(
         ("resource", _) => return prefixed(BlockKind::Resource),
         ("var", Some(name)) => Ok(Reference::Variable(name)),
         ("local", Some(name)) => Ok(Reference::Local(name)),
-        ("var" | "local", None) => Err(invalid(&format!("{root}.NAME"))),
+        ("module", Some(name)) => Ok(Reference::Module(name)),
+        ("var" | "local" | "module", None) => Err(invalid(&format!("{root}.NAME"))),
         ("count", Some("index")) => Ok(Reference::CountIndex),
         ("count", _) => Err(invalid("count.index")),
         ("each", Some("key")) => Ok(Reference::EachKey),
         ("each", Some("value")) => Ok(Reference::EachValue),
         ("each", _) => Err(invalid("each.key or each.value")),
-        ("path", Some("root" | "module")) => Ok(Reference::StackFolder),
+        ("path", Some("root")) => Ok(Reference::StackFolder),
+        ("path", Some("module")) => Ok(Reference::ModuleFolder),
         ("path", Some("cwd")) => Ok(Reference::WorkingFolder),
         ("path", _) => Err(invalid("path.module, path.root or path.cwd")),
         ("terraform" | "tofu", Some("workspace")) => Ok(Reference::Stage),
@@ -68,7 +72,7 @@ pub(crate) fn parse<'n, 'a: 'n>(
             Err(Fault::unsupported(span, format!("{root}.applying")))
         }
         ("terraform" | "tofu", _) => Err(invalid(&format!("{root}.workspace"))),
-        ("module" | "ephemeral" | "self", _) => {
+        ("ephemeral" | "self", _) => {
             Err(Fault::unsupported(span, format!("references to `{root}`")))
         }
         (_, Some(name)) => Ok(Reference::Block((BlockKind::Resource, root, name))),
@@ -79,31 +83,51 @@ pub(crate) fn parse<'n, 'a: 'n>(
     Ok((reference, &accesses[1..]))
 }
 
+fn invalid_address(expr: &Expr) -> Fault {
+    let message = "this is not the address of a resource";
+    Fault::new("invalid_address", expr.span, message)
+        .help("Write TYPE.NAME, TYPE.NAME[0] or TYPE.NAME[\"key\"], without quotes around it.")
+}
+
 /// Reads an expression that names a block or one of its instances, and nothing inside it.
 pub(crate) fn address(expr: &Expr) -> Outcome<Address> {
-    let invalid = || {
-        Fault::new(
-            "invalid_address",
-            expr.span,
-            "this is not the address of a resource",
-        )
-        .help("Write TYPE.NAME, TYPE.NAME[0] or TYPE.NAME[\"key\"], without quotes around it.")
-    };
-    let (root, accesses) = expr.as_traversal().ok_or_else(invalid)?;
-    let (Reference::Block((kind, type_name, name)), rest) = parse(root, accesses, expr.span)?
-    else {
-        return Err(invalid().into());
-    };
-    let key = match rest {
-        [] => None,
-        [Access::Index(key)] => Some(
-            key.as_literal()
-                .and_then(instance_key)
-                .ok_or_else(invalid)?,
-        ),
-        _ => return Err(invalid().into()),
-    };
-    Ok(ResourceAddress::new(kind, type_name, name).instance(key))
+    match prefix(expr)? {
+        AddressPrefix::Resource(address) => Ok(address),
+        AddressPrefix::Module(_) => Err(invalid_address(expr).into()),
+    }
+}
+
+/// Reads an expression that names a module, a block, or an instance of either.
+pub(crate) fn prefix(expr: &Expr) -> Outcome<AddressPrefix> {
+    let invalid = || invalid_address(expr);
+    let (mut root, mut accesses) = expr.as_traversal().ok_or_else(invalid)?;
+    let mut module = ModulePath::root();
+    loop {
+        let (reference, rest) = parse(root, accesses, expr.span)?;
+        let (key, rest) = match rest {
+            [Access::Index(key), rest @ ..] => {
+                let key = key.as_literal().and_then(instance_key);
+                (Some(key.ok_or_else(invalid)?), rest)
+            }
+            _ => (None, rest),
+        };
+        match (reference, rest) {
+            (Reference::Block((kind, type_name, name)), []) => {
+                let within = ResourceAddress::new(kind, type_name, name).instance(key);
+                return Ok(AddressPrefix::Resource(within.in_module(module)));
+            }
+            (Reference::Module(name), []) => {
+                return Ok(AddressPrefix::Module(module.child(name.into(), key)));
+            }
+            (Reference::Module(name), [Access::Attribute(next), rest @ ..])
+                if module.steps().len() < crate::limits::MAX_MODULE_DEPTH =>
+            {
+                module = module.child(name.into(), key);
+                (root, accesses) = (&next.text, rest);
+            }
+            _ => return Err(invalid().into()),
+        }
+    }
 }
 
 pub(crate) fn instance_key(value: &Value) -> Option<InstanceKey> {

@@ -16,7 +16,8 @@ pub mod store;
 pub mod value;
 
 pub use address::{
-    Address, BlockKind, InstanceKey, ModulePath, ProviderAddress, ProviderSource, ResourceAddress,
+    Address, BlockKind, CallPath, InstanceKey, ModulePath, ProviderAddress, ProviderSource,
+    ResourceAddress,
 };
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, SourceSpan, nearest};
 pub use ids::{InstanceId, PlanId, RunId, StageId, Timestamp, Version};

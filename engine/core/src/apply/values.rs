@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use purlin_lang::Expansion;
 use purlin_model::plan::{Entry, Work};
 use purlin_model::{Address, Diagnostic, Diagnostics, Path, Value};
 
@@ -46,11 +45,10 @@ impl<'a> Run<'a> {
             .collect();
         blocks.sort_by_key(|block| block.group);
         for block in blocks {
-            let Ok(Expansion::Known(instances)) = self.session.evaluation.expand(block.address())
-            else {
+            let Ok(instances) = self.session.evaluation.expand_partly(block.address()) else {
                 continue;
             };
-            for address in &instances {
+            for address in &instances.known {
                 let change = self
                     .plan
                     .entry(address)
@@ -69,11 +67,10 @@ impl<'a> Run<'a> {
             .filter(|entry| entry.needs_inputs())
             .map(|entry| &entry.address)
             .collect();
-        if let Expansion::Known(instances) = self.session.evaluation.expand(block.address())? {
-            for address in &instances {
-                if !awaited.remove(address) {
-                    self.publish(address);
-                }
+        let instances = self.session.evaluation.expand_partly(block.address())?;
+        for address in &instances.known {
+            if !awaited.remove(address) {
+                self.publish(address);
             }
         }
         match awaited.first() {

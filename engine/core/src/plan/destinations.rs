@@ -80,10 +80,8 @@ pub(super) fn of(
 
 /// An address at any depth in one module instance, as it would be in another.
 fn rehoused(address: &Address, from: &ModulePath, to: &ModulePath) -> Option<Address> {
-    let below = address.resource.module.steps().strip_prefix(from.steps())?;
-    let mut moved = address.clone();
-    moved.resource.module = to.steps().iter().chain(below).cloned().collect();
-    Some(moved)
+    let below = address.module().steps().strip_prefix(from.steps())?;
+    Some(address.in_module(to.steps().iter().chain(below).cloned().collect()))
 }
 
 /// The former addresses that moved objects still carry. A new resource at one of them must not

@@ -1,6 +1,6 @@
 //! The last checks on a finished plan. Each refuses a plan that would do harm or could not finish.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::{Entry, Work};
 use purlin_model::row::Dependencies;
@@ -10,6 +10,7 @@ use super::Planner;
 use super::selection::stored_dependents;
 use crate::Answer;
 use crate::graph::{edges_in_loops, reachable};
+use crate::reach::Reach;
 use crate::session::name_some;
 
 /// Also gives the denials, where they are all that is wrong: such a plan is still worth showing.
@@ -134,36 +135,56 @@ fn unsatisfied_cycles(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnosti
 
 /// A partial plan must not pull an object out from under a dependent that it leaves alone.
 fn unsafe_selection(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
-    let mut dependents = stored_dependents(&planner.rows);
+    const MOST_ERRORS: usize = 20;
+    let mut stored = stored_dependents(&planner.rows);
+    let mut declared = BTreeMap::<_, Vec<&ResourceAddress>>::new();
     for block in planner.blocks.iter() {
         for &need in &block.needs {
-            dependents.entry(need).or_default().insert(block.address());
+            declared.entry(need).or_default().push(block.address());
         }
     }
-    let left_out = |block: &ResourceAddress| {
-        let planned = Entry::of_block(entries, block);
-        let deferred = planned.iter().any(|entry| entry.work == Work::Defer);
-        let mut stored = planner.rows_of(block);
-        let untouched = planner.blocks.get(block).is_some() && !planner.selection.touches(block);
-        untouched || (!deferred && stored.any(|(a, _)| Entry::find(planned, a).is_none()))
+    let left_out = |reach: &Reach| {
+        let planned = Entry::of_block(entries, &reach.block);
+        let is_deferred = planned.first().is_some_and(|e| e.work == Work::Defer);
+        let rows = planner.rows.range(reach.stand_in()..).map(|(a, _)| a);
+        let mut rows = rows.take_while(|address| reach.contains(address));
+        let untouched =
+            planner.blocks.get(&reach.block).is_some() && !planner.selection.reaches(reach);
+        untouched || (!is_deferred && rows.any(|a| Entry::find(planned, a).is_none()))
     };
+    // These and all their dependents are selected, so no later search need pass through them.
+    let mut safe = BTreeSet::new();
     let mut checked = BTreeSet::new();
     let mut errors = Vec::new();
     for entry in entries.iter().filter(|entry| entry.writes_row()) {
-        let block = &entry.address.resource;
         let hazard = match entry.work {
             Work::Forget => continue,
             _ if entry.may_end_any() => "may lose an object",
             _ if drops_selected_dependency(planner, entry) => "drops a dependency",
             _ => continue,
         };
-        if !checked.insert(block) {
+        let start = Reach::of(&entry.address);
+        if errors.len() == MOST_ERRORS || !checked.insert(start.clone()) {
             continue;
         }
-        let next = |at: &&ResourceAddress| dependents.get(at).cloned().unwrap_or_default();
-        let mut stranded = reachable(next(&block), next);
-        stranded.retain(|dependent| left_out(dependent));
-        if !stranded.is_empty() {
+        let mut followed = BTreeSet::new();
+        let mut next = |at: &Reach| -> Vec<Reach> {
+            let used = at
+                .overlapping(&stored)
+                .filter(|&used| followed.insert(used.clone()));
+            let blocks = declared.get(&at.block).into_iter().flatten();
+            (used.flat_map(|used| stored[used].iter().cloned()))
+                .chain(blocks.map(|block| Reach::from(&at.within, block)))
+                .filter(|dependent| !safe.contains(dependent))
+                .collect()
+        };
+        let dependents = reachable(next(&start), next);
+        let stranded = dependents.iter().filter(|dependent| left_out(dependent));
+        let stranded = BTreeSet::from_iter(stranded.map(Reach::stand_in));
+        if stranded.is_empty() {
+            followed.iter().for_each(|used| drop(stored.remove(used)));
+            safe.extend(dependents);
+        } else {
             let summary = format!(
                 "{} {hazard}, but the selection leaves out its dependents: {}",
                 entry.address,
@@ -186,5 +207,10 @@ fn drops_selected_dependency(planner: &Planner<'_>, entry: &Entry) -> bool {
     };
     let kept: BTreeSet<_> = block.dependencies.all().collect();
     let mut stored = row.current.dependencies().flat_map(Dependencies::all);
-    stored.any(|dependency| !kept.contains(dependency) && planner.selection.touches(dependency))
+    let selected = |used| {
+        planner
+            .selection
+            .reaches(&Reach::from(entry.address.module(), used))
+    };
+    stored.any(|dependency| !kept.contains(dependency) && selected(dependency))
 }

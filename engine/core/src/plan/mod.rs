@@ -20,6 +20,7 @@ mod readiness;
 mod refresh;
 mod removals;
 mod repair;
+mod routes;
 mod selection;
 mod unfinished;
 mod walk;
@@ -92,6 +93,7 @@ async fn run_stages<'a>(
 ) -> Result<Proposal, Diagnostics> {
     let options = &request.options;
     refresh::refuse_other_orders(options)?;
+    refuse_unloaded_module(session)?;
     let (blocks, diagnostics) = validate::checked_blocks(session).await;
     if diagnostics.has_errors() {
         return Err(diagnostics);
@@ -293,6 +295,15 @@ impl PlanOptions {
     fn evaluates_outputs(&self) -> bool {
         self.converges() || self.goal == Goal::Refresh
     }
+}
+
+/// The rows of a module that is missing would look like orphans.
+fn refuse_unloaded_module(session: &Session<'_>) -> Result<(), Diagnostic> {
+    let Some(module) = session.config.unloaded_module() else {
+        return Ok(());
+    };
+    let summary = format!("{module} could not be loaded");
+    Err(Diagnostic::error("module_not_loaded", summary).with_help("`purlin validate` says why."))
 }
 
 /// A truncated file or a wrong folder must not read as "delete everything".

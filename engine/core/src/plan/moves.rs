@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use purlin_lang::{Config, Keying, Move};
+use purlin_lang::{Config, Keying};
 use purlin_model::row::{Declared, Progress, Row};
 use purlin_model::{Address, Diagnostic, InstanceKey, ResourceAddress};
 
 use super::Rows;
 use super::outline::Outline;
+use super::routes::{Routes, invalid};
 use crate::blocks::Blocks;
 
 #[derive(Default)]
@@ -20,57 +21,12 @@ pub(super) struct Renames {
     vacated: BTreeSet<Address>,
 }
 
-/// The `moved` blocks, by where they lead from.
-#[derive(Default)]
-struct Routes {
-    instances: BTreeMap<Address, Address>,
-    blocks: BTreeMap<ResourceAddress, ResourceAddress>,
-}
-
-fn invalid(summary: String) -> Diagnostic {
-    Diagnostic::error("invalid_move", summary)
-}
-
-impl Routes {
-    fn of(moves: &[Move]) -> Result<Self, Diagnostic> {
-        let mut routes = Self::default();
-        for Move { from, to, span } in moves {
-            let agrees = match (&from.key, &to.key) {
-                (None, None) => {
-                    let blocks = routes.blocks.entry(from.resource.clone());
-                    *blocks.or_insert(to.resource.clone()) == to.resource
-                }
-                _ => routes.instances.entry(from.clone()).or_insert(to.clone()) == to,
-            };
-            if !agrees {
-                return Err(invalid(format!("{from} is moved to two places"))
-                    .with_help("Keep one of its moved blocks.")
-                    .at(span.clone()));
-            }
-        }
-        for Move { from, span, .. } in moves {
-            if routes.onward(from).nth(moves.len()).is_some() {
-                return Err(invalid(format!("the moves from {from} go round in a loop"))
-                    .with_help("To swap two names, go through a third, one apply at a time.")
-                    .at(span.clone()));
-            }
-        }
-        Ok(routes)
-    }
-
-    fn next(&self, address: &Address) -> Option<Address> {
-        let with_block = || {
-            Some(
-                self.blocks
-                    .get(&address.resource)?
-                    .instance(address.key.clone()),
-            )
-        };
-        self.instances.get(address).cloned().or_else(with_block)
-    }
-
-    fn onward(&self, address: &Address) -> impl Iterator<Item = Address> {
-        std::iter::successors(self.next(address), |at| self.next(at))
+/// The key that takes the place of `key` when `count` has come or gone.
+fn implied_key(keying: Keying, key: &Option<InstanceKey>) -> Option<Option<InstanceKey>> {
+    match (keying, key) {
+        (Keying::Count, None) => Some(Some(InstanceKey::Index(0))),
+        (Keying::Single, Some(InstanceKey::Index(0))) => Some(None),
+        _ => None,
     }
 }
 
@@ -86,28 +42,44 @@ struct Tracer<'t> {
 impl Tracer<'_> {
     /// The renames that need no `moved` block: `count` came or went, or the type has a new name.
     fn implied(&self, at: &Address) -> Option<Address> {
-        let Some(block) = self.config.resource(&at.resource) else {
-            return Some(self.aliased.get(&at.resource)?.instance(at.key.clone()));
-        };
-        match (block.keying(), &at.key) {
-            (Keying::Count, None) => Some(at.resource.instance(Some(InstanceKey::Index(0)))),
-            (Keying::Single, Some(InstanceKey::Index(0))) => Some(at.resource.instance(None)),
-            _ => None,
+        let mut steps = at.module().steps().to_vec();
+        for (depth, step) in steps.iter_mut().enumerate() {
+            let keying = self
+                .config
+                .call_keying(&at.module().truncated(depth + 1).calls());
+            if let Some(key) = implied_key(keying?, &step.key) {
+                step.key = key;
+                return Some(at.in_module(steps.into_iter().collect()));
+            }
         }
+        let Some(block) = self.config.resource(&at.resource) else {
+            let renamed = self.aliased.get(&at.resource)?;
+            return Some(renamed.instance_in(at.module(), at.key.clone()));
+        };
+        Some(at.with_key(implied_key(block.keying(), &at.key)?))
     }
 
     /// The first declared address on the way from `from`, and how many moves away it is.
     fn claimant(&self, from: &Address) -> Result<Option<(usize, Address)>, Diagnostic> {
         let mut visited = BTreeSet::from([from.clone()]);
         let mut at = from.clone();
-        while let Some(next) = self.routes.next(&at).or_else(|| self.implied(&at)) {
+        let mut taken = BTreeSet::new();
+        loop {
+            let (route, written) = self.routes.next(&at, &taken).unzip();
+            taken.extend(route);
+            let Some(next) = written.or_else(|| self.implied(&at)) else {
+                break;
+            };
             if !visited.insert(next.clone()) {
                 break;
             }
-            match (self.outline.declares(&next), self.routes.next(&next)) {
+            match (
+                self.outline.declares(&next),
+                self.routes.next(&next, &taken),
+            ) {
                 (Some(false), _) => at = next,
                 (Some(true), _) | (None, None) => return Ok(Some((visited.len(), next))),
-                (None, Some(beyond)) => {
+                (None, Some((_, beyond))) => {
                     let summary = format!("{from} may move to {next} or on to {beyond}");
                     return Err(invalid(summary)
                         .with_detail(format!("Whether {next} is declared depends on a resource."))
@@ -198,7 +170,7 @@ impl Renames {
 
     /// Whether an object that was once at this address lives on at another.
     pub fn was_vacated(&self, address: &Address, rows: &Rows) -> bool {
-        let mut onward = self.routes.onward(address).take(rows.len() + 64);
+        let mut onward = self.routes.onward(address);
         self.vacated.contains(address) || onward.any(|later| rows.contains_key(&later))
     }
 

@@ -10,6 +10,7 @@ use purlin_model::{ResourceAddress, Step};
 use super::{Planner, Rows};
 use crate::blocks::Blocks;
 use crate::graph::reachable;
+use crate::reach::Reach;
 
 pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<ResourceAddress> {
     let declared = blocks
@@ -35,28 +36,30 @@ pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<
 
 /// An object cannot go while a doomed dependent still uses it, so that dependent goes first too.
 pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>) -> Vec<Entry> {
-    let mut dependents = BTreeMap::<ResourceAddress, BTreeSet<usize>>::new();
+    let mut dependents = BTreeMap::<Reach, BTreeSet<usize>>::new();
     for (index, entry) in entries.iter().enumerate().filter(|(_, e)| e.may_end_any()) {
         let stored = planner
             .starting_row(entry)
             .into_iter()
             .flat_map(|r| r.dependencies());
         for dependency in stored.cloned().chain(replace_feeders(planner, entry)) {
-            dependents.entry(dependency).or_default().insert(index);
+            let used = Reach::from(entry.address.module(), &dependency);
+            dependents.entry(used).or_default().insert(index);
         }
     }
 
+    let around = |entry: &Entry| Reach::of(&entry.address).widened();
     let early = entries.iter().filter(|entry| destroys_early(entry));
-    let mut frontier: Vec<_> = early.map(|entry| entry.address.resource.clone()).collect();
+    let mut frontier: Vec<_> = early.flat_map(around).collect();
     let mut visited = BTreeSet::new();
-    while let Some(block) = frontier.pop() {
-        if !visited.insert(block.clone()) {
+    while let Some(used) = frontier.pop() {
+        if !visited.insert(used.clone()) {
             continue;
         }
-        for &index in dependents.get(&block).into_iter().flatten() {
+        for &index in dependents.get(&used).into_iter().flatten() {
             let entry = &mut entries[index];
-            if go_first(planner, entry, &block) && destroys_early(entry) {
-                frontier.push(entry.address.resource.clone());
+            if go_first(planner, entry, &used.block) && destroys_early(entry) {
+                frontier.extend(around(entry));
             }
         }
     }
@@ -65,12 +68,12 @@ pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>
         Work::Remove { heir: None } => !entry.deletes_first(),
         _ => entry.write().is_some() && entry.may_end_current(),
     };
-    let crowded: BTreeSet<&ResourceAddress> = (dependents.iter())
+    let crowded: BTreeSet<&Reach> = (dependents.iter())
         .filter(|(_, indexes)| indexes.iter().any(|&index| doomed(&entries[index])))
-        .map(|(block, _)| block)
+        .map(|(used, _)| used)
         .collect();
     for entry in &mut entries {
-        let has_replaced_dependent = crowded.contains(&entry.address.resource);
+        let has_replaced_dependent = around(entry).any(|reach| crowded.contains(&reach));
         if let Some(write) = entry.write_mut() {
             write.has_replaced_dependent = has_replaced_dependent;
         }

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use purlin_model::address::AddressPrefix;
 use purlin_model::{Address, Diagnostic, ModulePath};
 
+use crate::reach::Reach;
+
 pub(super) enum Pattern {
     Under(AddressPrefix),
     Glob(Vec<char>),
@@ -40,15 +42,15 @@ impl Pattern {
     ) -> Result<Self, Diagnostic> {
         let prefix = AddressPrefix::Resource(address.clone());
         let matching = known.iter().filter(|k| prefix.covers(&k.logical_id()));
-        let modules: BTreeSet<&ModulePath> = matching.map(|k| &k.resource.module).collect();
+        let modules: BTreeSet<&ModulePath> = matching.map(Address::module).collect();
         let mut resolved = address;
-        if !modules.contains(&resolved.resource.module) {
+        if !modules.contains(resolved.module()) {
             if modules.len() > 1 {
                 return Err(invalid(format!("{text} is in more than one module"))
                     .with_help("Give its full address."));
             }
             if let Some(&only) = modules.first() {
-                resolved.resource.module = only.clone();
+                resolved = resolved.in_module(only.clone());
             }
         }
         Ok(Self::Under(AddressPrefix::Resource(resolved)))
@@ -58,17 +60,53 @@ impl Pattern {
         match self {
             Self::Under(prefix) => prefix.covers(address),
             Self::Glob(glob) => {
-                glob_matches(glob, &address.resource.to_string())
+                glob_matches(glob, &address.with_key(None).to_string())
                     || (address.key.is_some() && glob_matches(glob, &address.to_string()))
             }
         }
     }
 
     /// Whether it could match an instance of a block whose keys are not known yet.
-    pub fn may_match_within(&self, block: &Address) -> bool {
+    pub fn may_match_within(&self, reach: &Reach) -> bool {
+        let stand_in = reach.stand_in();
+        let Self::Under(prefix) = self else {
+            return self.matches(&stand_in);
+        };
+        // The instance that would suit the pattern best has the pattern's keys where it is open.
+        let wanted = self.module().unwrap_or(&reach.within).steps();
+        let steps = stand_in
+            .module()
+            .steps()
+            .iter()
+            .enumerate()
+            .map(|(at, step)| {
+                let open = at >= reach.within.steps().len();
+                (wanted.get(at).filter(|w| open && w.name == step.name))
+                    .unwrap_or(step)
+                    .clone()
+            });
+        let best = stand_in.in_module(steps.collect());
+        match prefix {
+            AddressPrefix::Resource(named) => prefix.covers(&best.with_key(named.key.clone())),
+            AddressPrefix::Module(_) => prefix.covers(&best),
+        }
+    }
+
+    /// Whether the address is in another instance of a module call than the one that this names.
+    pub fn names_a_sibling_of(&self, address: &Address) -> bool {
+        let named = self.module().map(ModulePath::steps).unwrap_or_default();
+        let parting = named
+            .iter()
+            .zip(address.module().steps())
+            .find(|(a, b)| a != b);
+        parting.is_some_and(|(named, other)| named.name == other.name && named.key.is_some())
+    }
+
+    fn module(&self) -> Option<&ModulePath> {
         match self {
-            Self::Under(AddressPrefix::Resource(named)) => named.resource == block.resource,
-            _ => self.matches(block),
+            Self::Under(AddressPrefix::Module(module)) => Some(module),
+            Self::Under(AddressPrefix::Resource(address)) => Some(address.module()),
+            Self::Glob(_) => None,
         }
     }
 }

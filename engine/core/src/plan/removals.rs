@@ -6,6 +6,7 @@ use purlin_model::{Address, Diagnostics};
 
 use super::walk::Walked;
 use super::{Planner, answers, observe, pending_deletions};
+use crate::reach::Reach;
 use crate::session::Fallible;
 
 pub(super) async fn entries(
@@ -16,7 +17,7 @@ pub(super) async fn entries(
         Goal::Destroy => planner.selection.covers(address),
         _ => {
             !walked.declared.contains(address)
-                && !walked.unexpanded.contains(&address.resource)
+                && !(Reach::of(address).widened()).any(|reach| walked.unexpanded.contains(&reach))
                 && planner.selection.covers_orphan(address)
         }
     };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::Goal;
-use purlin_model::{Address, Diagnostic, ResourceAddress, nearest};
+use purlin_model::{Address, Diagnostic, ModulePath, ResourceAddress, nearest};
 
 use super::Rows;
 use super::moves::Renames;
@@ -11,29 +11,29 @@ use super::outline::Outline;
 use super::pattern::{Pattern, invalid};
 use crate::PlanOptions;
 use crate::blocks::Blocks;
+use crate::reach::Reach;
 use crate::session::Session;
 
 #[derive(Default)]
 pub(super) struct Selection {
     targets: Vec<Pattern>,
     excludes: Vec<Pattern>,
-    /// Blocks that are selected whole, each with the block that drew it in.
-    drawn_in: BTreeMap<ResourceAddress, ResourceAddress>,
-    /// Blocks with at least one instance that may be selected.
-    touched: BTreeSet<ResourceAddress>,
+    /// Where at least one instance may be named.
+    touched: BTreeMap<Reach, ()>,
+    /// What is selected whole, each with what drew it in.
+    drawn_in: BTreeMap<Reach, Reach>,
 }
 
-type Edges<'e> = BTreeMap<&'e ResourceAddress, BTreeSet<&'e ResourceAddress>>;
-
-/// The blocks whose rows record a dependency on each block.
-pub(super) fn stored_dependents(rows: &Rows) -> Edges<'_> {
-    let mut dependents = Edges::new();
+/// Where the rows are that record a dependency on each reach.
+pub(super) fn stored_dependents(rows: &Rows) -> BTreeMap<Reach, BTreeSet<Reach>> {
+    let mut dependents = BTreeMap::<_, BTreeSet<_>>::new();
     for (address, row) in rows {
         for dependency in row.dependencies() {
+            let used = Reach::from(address.module(), dependency);
             dependents
-                .entry(dependency)
+                .entry(used)
                 .or_default()
-                .insert(&address.resource);
+                .insert(Reach::of(address));
         }
     }
     dependents
@@ -51,14 +51,18 @@ impl Selection {
             return Ok(Self::default());
         }
         // A block whose keys are not known yet stands for all of them.
-        let mut unexpanded = BTreeSet::new();
+        let (mut unexpanded, mut vacant) = (BTreeSet::new(), BTreeSet::new());
         let mut known: BTreeSet<Address> = rows.keys().cloned().collect();
         for block in blocks.iter().filter(|_| options.converges()) {
-            match outline.instances(block.address()) {
-                Some(instances) if !instances.is_empty() => known.extend(instances.iter().cloned()),
-                Some(_) => drop(known.insert(block.address().instance(None))),
-                None => drop(unexpanded.insert(block.address().instance(None))),
-            }
+            let instances = outline.instances(block.address());
+            // A block with no instances can still be named.
+            let none = instances.none_under.iter();
+            let none = Vec::from_iter(none.map(|module| Reach::from(module, block.address())));
+            known.extend(none.iter().map(Reach::stand_in));
+            vacant.extend(none);
+            known.extend(instances.known);
+            let unknown = instances.unknown_under.iter();
+            unexpanded.extend(unknown.map(|module| Reach::from(module, block.address())));
         }
         let finds = |pattern: &Pattern| {
             known.iter().any(|address| pattern.matches(address))
@@ -82,26 +86,34 @@ impl Selection {
         }
 
         let named = known.iter().filter(|address| selection.names(address));
-        let perhaps_named = unexpanded.iter().filter(|block| {
-            let targeted = |pattern: &Pattern| pattern.may_match_within(block);
-            selection.names(block)
-                || (!selection.excludes(block) && selection.targets.iter().any(targeted))
+        let perhaps_named = unexpanded.iter().chain(&vacant).filter(|reach| {
+            let targeted = |pattern: &Pattern| pattern.may_match_within(reach);
+            !selection.excludes(&reach.stand_in())
+                && (selection.targets.is_empty() || selection.targets.iter().any(targeted))
         });
-        selection.touched = (named.chain(perhaps_named).map(|a| a.resource.clone())).collect();
+        let touched = named.map(Reach::of).chain(perhaps_named.cloned());
+        selection.touched = touched.map(|reach| (reach, ())).collect();
         if selection.touched.is_empty() {
             return Err(invalid("the selection is empty".into())
                 .with_help("Every target is excluded. Remove an -exclude."));
         }
-        let edges = match options.goal {
-            Goal::Destroy => stored_dependents(rows),
-            Goal::Repair | Goal::Refresh => Edges::new(),
-            _ => blocks
-                .iter()
-                .map(|b| (b.address(), b.needs.clone()))
-                .collect(),
-        };
-        selection.draw_in(&edges);
-        selection.refuse_excluded(known.iter().chain(&unexpanded))?;
+        match options.goal {
+            Goal::Destroy => {
+                let mut dependents = stored_dependents(rows);
+                selection.draw_in(|reach| {
+                    let found = reach.widened().filter_map(|used| dependents.remove(&used));
+                    found.flatten().collect()
+                });
+                selection.refuse_siblings(rows)?;
+            }
+            Goal::Repair | Goal::Refresh => {}
+            _ => selection.draw_in(|reach| {
+                let needs = blocks.get(&reach.block).into_iter().flat_map(|b| &b.needs);
+                needs.map(|need| Reach::from(&reach.within, need)).collect()
+            }),
+        }
+        let stand_ins = Vec::from_iter(unexpanded.iter().map(Reach::stand_in));
+        selection.refuse_excluded(known.iter().chain(&stand_ins))?;
         Ok(selection)
     }
 
@@ -111,7 +123,7 @@ impl Selection {
 
     /// For a declared address, or for any row in a destroy.
     pub fn covers(&self, address: &Address) -> bool {
-        self.names(address) || self.drawn_in.contains_key(&address.resource)
+        self.names(address) || self.drawn_with(address).is_some()
     }
 
     /// A row that is no longer declared goes only if a target names it.
@@ -120,7 +132,14 @@ impl Selection {
     }
 
     pub fn touches(&self, block: &ResourceAddress) -> bool {
-        self.is_everything() || self.touched.contains(block) || self.drawn_in.contains_key(block)
+        self.reaches(&Reach::from(&ModulePath::root(), block))
+    }
+
+    /// Whether any of these instances may be selected.
+    pub fn reaches(&self, reach: &Reach) -> bool {
+        self.is_everything()
+            || reach.overlapping(&self.touched).next().is_some()
+            || reach.overlapping(&self.drawn_in).next().is_some()
     }
 
     /// Renames happen all together or not at all, so a partial plan leaves them for a full one.
@@ -146,46 +165,72 @@ impl Selection {
             && !self.excludes(address)
     }
 
-    fn draw_in(&mut self, edges: &Edges<'_>) {
-        let mut frontier: Vec<&ResourceAddress> = self.touched.iter().collect();
-        while let Some(block) = frontier.pop() {
-            for &next in edges.get(block).into_iter().flatten() {
-                if !self.drawn_in.contains_key(next) {
-                    self.drawn_in.insert(next.clone(), block.clone());
+    fn drawn_with(&self, address: &Address) -> Option<Reach> {
+        let mut around = Reach::of(address).widened();
+        around.find(|reach| self.drawn_in.contains_key(reach))
+    }
+
+    fn draw_in(&mut self, mut edges: impl FnMut(&Reach) -> Vec<Reach>) {
+        let mut frontier: Vec<Reach> = self.touched.keys().cloned().collect();
+        while let Some(reach) = frontier.pop() {
+            for next in edges(&reach) {
+                if !self.drawn_in.contains_key(&next) {
+                    self.drawn_in.insert(next.clone(), reach.clone());
                     frontier.push(next);
                 }
             }
         }
     }
 
+    /// Dependents may lead out of a module instance and back into another instance of the same
+    /// call, which nobody who names one instance expects to lose.
+    fn refuse_siblings(&self, rows: &Rows) -> Result<(), Diagnostic> {
+        let is_sibling = |address: &&Address| {
+            self.drawn_with(address).is_some()
+                && !self.names(address)
+                && self.targets.iter().any(|t| t.names_a_sibling_of(address))
+        };
+        let Some(sibling) = rows.keys().find(is_sibling) else {
+            return Ok(());
+        };
+        let summary = format!(
+            "{sibling} depends on what would be destroyed, but its module instance is not a target"
+        );
+        Err(Diagnostic::error("unsafe_selection", summary)
+            .with_detail(self.chain_to(sibling))
+            .with_help("Target it too, or remove the instance from the configuration and apply."))
+    }
+
     fn refuse_excluded<'k>(
         &self,
         mut known: impl Iterator<Item = &'k Address>,
     ) -> Result<(), Diagnostic> {
-        let needed = |a: &&Address| self.drawn_in.contains_key(&a.resource) && self.excludes(a);
+        let needed = |a: &&Address| self.excludes(a) && self.drawn_with(a).is_some();
         let Some(excluded) = known.find(needed) else {
             return Ok(());
         };
-        let mut chain = vec![excluded.to_string()];
-        let mut at = &excluded.resource;
-        while let Some(by) = self.drawn_in.get(at) {
-            chain.push(by.to_string());
-            if self.touched.contains(by) {
-                break;
-            }
-            at = by;
-        }
-        chain.reverse();
         Err(invalid(format!(
             "{excluded} is excluded, but the selection needs it"
         ))
-        .with_detail(chain.join(" -> "))
+        .with_detail(self.chain_to(excluded))
         .with_help("Exclude the start of that chain too, or exclude neither."))
+    }
+
+    /// How an address came to be drawn in.
+    fn chain_to(&self, address: &Address) -> String {
+        let mut chain = vec![address.to_string()];
+        let mut at = self.drawn_with(address);
+        while let Some(by) = at.and_then(|at| self.drawn_in.get(&at)) {
+            chain.push(by.stand_in().to_string());
+            at = Some(by.clone()).filter(|by| !self.touched.contains_key(by));
+        }
+        chain.reverse();
+        chain.join(" -> ")
     }
 }
 
 fn unmatched(text: &str, known: &BTreeSet<Address>) -> Diagnostic {
-    let names: BTreeSet<String> = known.iter().map(|a| a.resource.to_string()).collect();
+    let names: BTreeSet<String> = known.iter().map(|a| a.with_key(None).to_string()).collect();
     let help = match nearest(text, names.iter().map(String::as_str)) {
         Some(near) => format!("Did you mean {near}?"),
         None => "`purlin state list` shows the stored addresses.".to_owned(),

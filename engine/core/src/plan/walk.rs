@@ -4,17 +4,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use purlin_lang::Expansion;
 use purlin_model::plan::{Action, Change, Entry, Goal, Reason, Work};
 use purlin_model::row::{Origin, ProviderRecord};
 use purlin_model::{
-    Address, BlockKind, Diagnostic, Diagnostics, KnownValue, Path, ResourceAddress, Value,
+    Address, BlockKind, Diagnostic, Diagnostics, KnownValue, ModulePath, Path, ResourceAddress,
+    Value,
 };
 
 use super::decide::Resource;
 use super::{Planner, cycle, invocation, refresh};
 use crate::blocks::{Block, Group};
 use crate::graph::{Graph, Signal};
+use crate::reach::Reach;
 use crate::session::Target;
 
 #[derive(Default)]
@@ -22,8 +23,8 @@ pub(super) struct Walked {
     pub entries: Vec<Entry>,
     /// Every instance, selected or not, of the blocks that could be expanded.
     pub declared: BTreeSet<Address>,
-    /// Blocks whose instances are not known. Their rows are never orphans.
-    pub unexpanded: BTreeSet<ResourceAddress>,
+    /// Where the instances are not known. The rows there are never orphans.
+    pub unexpanded: BTreeSet<Reach>,
     /// The selected blocks that wait for a later plan.
     pub deferred: BTreeSet<ResourceAddress>,
 }
@@ -172,10 +173,18 @@ impl<'w> Walk<'w> {
     /// The block's selected instances. The others keep their stored values.
     fn expand(&self, block: &Block<'_>) -> Result<Option<Vec<Address>>, Diagnostics> {
         let evaluation = &self.planner.session.evaluation;
-        let Expansion::Known(mut instances) = evaluation.expand(block.address())? else {
+        let expansion = evaluation.expand_partly(block.address())?;
+        let unknown = expansion.unknown_under.iter();
+        let unknown = Vec::from_iter(unknown.map(|module| Reach::from(module, block.address())));
+        // What is unknown in a module instance that is left out must not hold up the others.
+        let matters =
+            |reach: &Reach| !self.is_selected(block) || self.planner.selection.reaches(reach);
+        if unknown.iter().any(matters) {
             return Ok(None);
-        };
+        }
+        let mut instances = expansion.known;
         let mut walked = self.walked.borrow_mut();
+        walked.unexpanded.extend(unknown);
         walked.declared.extend(instances.iter().cloned());
         if walked.declared.len() > purlin_lang::MAX_INSTANCES {
             let summary = format!(
@@ -229,7 +238,9 @@ impl<'w> Walk<'w> {
     fn defer(&self, members: &[&Block<'_>], reason: Reason) -> Result<Upstream, Diagnostics> {
         let mut walked = self.walked.borrow_mut();
         for &block in members {
-            walked.unexpanded.insert(block.address().clone());
+            walked
+                .unexpanded
+                .insert(Reach::from(&ModulePath::root(), block.address()));
             if !self.is_selected(block) {
                 continue;
             }
@@ -251,7 +262,7 @@ impl<'w> Walk<'w> {
     fn unconfigured(&self, block: &Block<'_>) -> Origin {
         let address = &block.config.provider;
         let provider = ProviderRecord {
-            source: self.planner.session.config.provider_source(&address.name),
+            source: self.planner.session.config.provider_source(address),
             version: String::new(),
             address: address.clone(),
             config: KnownValue::omitting_unknowns(&Value::empty_object()),

@@ -102,8 +102,8 @@ impl Session<'_> {
     ) -> Result<Target, Diagnostics> {
         let schema = self.stored_schema(address, origin).await?;
         let record = &origin.provider;
-        let still_declared = self.config.provider_source(&record.address.name) == record.source
-            && (self.config.providers().iter()).any(|block| block.address == record.address);
+        let still_declared = self.config.provider_source(&record.address) == record.source
+            && self.config.provider(&record.address).is_some();
         let declared = match still_declared {
             true => self.connect_declared(&record.address).await?,
             false => None,
@@ -193,7 +193,7 @@ impl Session<'_> {
         if let Some(connection) = cell.get() {
             return connection.clone().map(Some);
         }
-        let source = self.config.provider_source(&address.name);
+        let source = self.config.provider_source(address);
         let provider = self.provider(&source).await?;
         let schema = &provider.description().config;
         let config = self.evaluation.provider_config(address, schema)?;

@@ -1,57 +1,65 @@
 //! A loaded configuration.
 
+mod call;
 mod constraint;
 mod module;
 mod reads;
+mod tree;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use purlin_model::address::AddressPrefix;
 use purlin_model::{
-    Address, Mode, Path, ProviderAddress, ProviderSource, ResourceAddress, SourceSpan, Step,
+    CallPath, Mode, Path, ProviderAddress, ProviderSource, ResourceAddress, SourceSpan, Step,
 };
 
+pub(crate) use call::{Call, ProviderChoice};
 pub(crate) use constraint::Constraint;
 pub(crate) use module::{
-    Binding, Local, Module, Output, Repetition, Requirement, Validation, Variable,
+    Binding, Local, Module, Output, Provider, Repetition, Requirement, Resource, Validation,
+    Variable,
 };
-pub(crate) use reads::Reads;
+pub(crate) use reads::{Flow, Flows, Reads, Vertex};
+pub use tree::ModuleCall;
+pub(crate) use tree::{Node, Place, ROOT};
 
 use crate::fault::Span;
-use crate::reference::block_name;
 use crate::sources::Sources;
-use crate::syntax::{Body, Expr};
+use crate::syntax::Body;
 
 #[derive(Default)]
 pub struct Config {
     pub(crate) sources: Sources,
-    pub(crate) root: Module,
+    /// One for each folder, however often it is called. The first is the root.
+    pub(crate) modules: Vec<Module>,
+    /// The root, and one for each call that could be loaded. A caller comes before what it calls.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) calls: Vec<ModuleCall>,
+    pub(crate) resources: Vec<ResourceBlock>,
+    pub(crate) providers: Vec<ProviderBlock>,
+    pub(crate) moves: Vec<Move>,
+    pub(crate) flows: Flows,
+    pub(crate) awaits_variables: bool,
     pub(crate) stack_name: Option<String>,
     pub(crate) engine_url: Option<String>,
     pub(crate) includes: Vec<String>,
     pub(crate) has_blocks: bool,
 }
 
-/// A `resource`, `task` or `data` block.
+/// A `resource`, `task` or `data` block, as one call of its module has it.
 pub struct ResourceBlock {
     pub address: ResourceAddress,
-    /// The `provider` argument, or else the type's prefix.
+    /// The block that its `provider` argument, or else its type's prefix, leads to.
     pub provider: ProviderAddress,
-    /// What its arguments, `count`, `for_each`, `depends_on` and provider read, through locals.
+    /// What its arguments, `count`, `for_each`, `depends_on` and provider read, and the `count`,
+    /// `for_each` and `depends_on` of the calls around it, through locals, variables and outputs.
     pub dependencies: BTreeSet<ResourceAddress>,
     /// What the bindings that target it read.
     pub binding_dependencies: BTreeSet<ResourceAddress>,
     pub lifecycle: Lifecycle,
-    pub(crate) header: Span,
-    /// Without the meta-arguments.
-    pub(crate) body: Body,
-    pub(crate) repetition: Repetition,
-    pub(crate) repetition_reads: Reads,
-    pub(crate) depends_on: Vec<Expr>,
-    /// Where each of the `ignore_changes` paths is written.
-    pub(crate) ignored_at: Vec<Span>,
-    /// Sorted by key, and then in the order declared.
-    pub(crate) bindings: Vec<Binding>,
+    pub(crate) keying: Keying,
+    pub(crate) place: Place,
 }
 
 /// How a block's instances are told apart.
@@ -64,11 +72,7 @@ pub enum Keying {
 
 impl ResourceBlock {
     pub fn keying(&self) -> Keying {
-        match self.repetition {
-            Repetition::Single => Keying::Single,
-            Repetition::Count(_) => Keying::Count,
-            Repetition::ForEach(_) => Keying::ForEach,
-        }
+        self.keying
     }
 }
 
@@ -99,22 +103,24 @@ impl Default for IgnoreChanges {
 pub struct ProviderBlock {
     pub address: ProviderAddress,
     pub dependencies: BTreeSet<ResourceAddress>,
-    pub(crate) header: Span,
-    pub(crate) body: Body,
+    pub(crate) place: Place,
 }
 
-/// A `moved` block. An address without a key may stand for the whole block.
+/// A `moved` block. Both ends are resources or both are modules. If neither ends in a key, they
+/// stand for whole blocks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Move {
-    pub from: Address,
-    pub to: Address,
+    /// Where it is written. The ends are relative to each instance of that module.
+    pub module: CallPath,
+    pub from: AddressPrefix,
+    pub to: AddressPrefix,
     pub span: SourceSpan,
 }
 
 impl Config {
     /// Whether the files hold no blocks at all. A file that could not be read may hold some.
     pub fn is_empty(&self) -> bool {
-        !self.has_blocks && !self.root.incomplete
+        !self.has_blocks && !self.root().incomplete
     }
 
     pub fn stack_name(&self) -> Option<&str> {
@@ -130,57 +136,55 @@ impl Config {
         &self.includes
     }
 
-    /// Resources, tasks and data blocks, in address order.
+    /// The resources, tasks and data blocks of all modules, in address order.
     pub fn resources(&self) -> &[ResourceBlock] {
-        &self.root.resources
+        &self.resources
     }
 
     pub fn resource(&self, address: &ResourceAddress) -> Option<&ResourceBlock> {
-        self.position(address).map(|at| &self.root.resources[at])
-    }
-
-    pub(crate) fn position(&self, address: &ResourceAddress) -> Option<usize> {
-        self.root
-            .find_block(block_name(address))
-            .filter(|_| address.module.steps().is_empty())
+        let found = self.resources.binary_search_by(|b| b.address.cmp(address));
+        found.ok().map(|at| &self.resources[at])
     }
 
     /// The `provider` blocks that are written out, in address order.
     pub fn providers(&self) -> &[ProviderBlock] {
-        &self.root.providers
+        &self.providers
     }
 
-    pub fn provider_source(&self, local_name: &str) -> ProviderSource {
-        let required = self.root.requirements.get(local_name);
-        ProviderSource::parse(
-            required
-                .and_then(|required| required.source.as_deref())
-                .unwrap_or(local_name),
-        )
+    pub fn provider(&self, address: &ProviderAddress) -> Option<&ProviderBlock> {
+        let address = address.with_key(None);
+        let found = self.providers.binary_search_by(|b| b.address.cmp(&address));
+        found.ok().map(|at| &self.providers[at])
+    }
+
+    pub fn provider_source(&self, provider: &ProviderAddress) -> ProviderSource {
+        match self.find_node(&provider.module) {
+            Some(node) => self.module(node).provider_source(&provider.name),
+            None => ProviderSource::parse(&provider.name),
+        }
     }
 
     /// The version constraint in `required_providers`. Only its syntax has been checked.
     pub fn provider_version(&self, local_name: &str) -> Option<&str> {
-        self.root.requirements.get(local_name)?.version.as_deref()
+        self.root().requirements.get(local_name)?.version.as_deref()
     }
 
-    /// The blocks that an output reads, through locals.
+    /// The blocks that one of the root module's outputs reads.
     pub fn output_dependencies(&self, name: &str) -> BTreeSet<ResourceAddress> {
-        let reads = self
-            .root
-            .outputs
-            .get(name)
-            .map(|output| output.reads.clone());
-        reads.unwrap_or_default().dependencies(&self.root)
+        let mut reads = Reads::new(self, ROOT, Flow::Order);
+        if let Some(at) = self.root().outputs.get_index_of(name) {
+            reads.vertex(ROOT, Vertex::Output(at));
+        }
+        reads.dependencies()
     }
 
     pub fn moves(&self) -> &[Move] {
-        &self.root.moves
+        &self.moves
     }
 
     /// Where the argument at `path` is written, or else the block's header.
     pub fn locate(&self, block: &ResourceAddress, path: &Path) -> Option<SourceSpan> {
-        let block = self.resource(block)?;
+        let block = self.declaration(self.resource(block)?.place);
         Some(
             self.sources
                 .locate(find(&block.body, path.steps()).unwrap_or(block.header)),
@@ -188,7 +192,8 @@ impl Config {
     }
 
     pub fn locate_provider(&self, provider: &ProviderAddress, path: &Path) -> Option<SourceSpan> {
-        let block = self.root.provider(provider)?;
+        let Place { node, at } = self.provider(provider)?.place;
+        let block = &self.module(node).providers[at];
         Some(
             self.sources
                 .locate(find(&block.body, path.steps()).unwrap_or(block.header)),

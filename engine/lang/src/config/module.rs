@@ -2,23 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use purlin_model::{ConvertError, InstanceKey, Marks, ProviderAddress, Type, Value};
+use indexmap::IndexMap;
+use purlin_model::address::AddressPrefix;
+use purlin_model::{
+    ConvertError, InstanceKey, Marks, ProviderAddress, ProviderSource, ResourceAddress, Type, Value,
+};
 
-use super::{Constraint, Move, ProviderBlock, Reads, ResourceBlock};
+use super::{Call, Constraint, Keying, Lifecycle, ProviderChoice};
 use crate::fault::Span;
 use crate::reference::{BlockName, block_name};
-use crate::syntax::Expr;
+use crate::syntax::{Body, Expr};
 
-/// Resources, providers and locals are sorted, and elsewhere are named by their position.
+/// Declarations are sorted, and elsewhere are named by their position. Addresses here are relative
+/// to the module, which knows nothing of its callers.
 #[derive(Default)]
 pub(crate) struct Module {
-    pub resources: Vec<ResourceBlock>,
-    pub providers: Vec<ProviderBlock>,
+    /// Relative to the stack's folder: the value of `path.module`.
+    pub folder: String,
+    /// The size of its files.
+    pub bytes: usize,
+    pub resources: Vec<Resource>,
+    pub providers: Vec<Provider>,
+    pub calls: Vec<Call>,
     pub locals: Vec<Local>,
-    pub variables: BTreeMap<String, Variable>,
-    pub outputs: BTreeMap<String, Output>,
+    pub variables: IndexMap<String, Variable>,
+    pub outputs: IndexMap<String, Output>,
     pub requirements: BTreeMap<String, Requirement>,
-    pub moves: Vec<Move>,
+    pub moves: Vec<(AddressPrefix, AddressPrefix, Span)>,
     /// Some declarations could not be read, so a name that is missing may be among them.
     pub incomplete: bool,
 }
@@ -36,17 +46,62 @@ impl Module {
             .ok()
     }
 
-    pub fn provider(&self, address: &ProviderAddress) -> Option<&ProviderBlock> {
-        let at = self
-            .providers
-            .binary_search_by(|block| block.address.cmp(address))
-            .ok()?;
-        Some(&self.providers[at])
+    pub fn find_call(&self, name: &str) -> Option<usize> {
+        let found = self.calls.binary_search_by(|call| (*call.name).cmp(name));
+        found.ok()
+    }
+
+    pub fn find_provider(&self, address: &ProviderAddress) -> Option<usize> {
+        let found = self.providers.binary_search_by(|b| b.address.cmp(address));
+        found.ok()
+    }
+
+    pub fn variable(&self, at: usize) -> (&str, &Variable) {
+        let (name, variable) =
+            (self.variables.get_index(at)).expect("positions come from this module");
+        (name, variable)
+    }
+
+    pub fn provider_source(&self, local_name: &str) -> ProviderSource {
+        let required = self.requirements.get(local_name);
+        let source = required.and_then(|required| required.source.as_deref());
+        ProviderSource::parse(source.unwrap_or(local_name))
+    }
+}
+
+/// A `resource`, `task` or `data` block.
+pub(crate) struct Resource {
+    pub address: ResourceAddress,
+    pub provider: ProviderChoice,
+    pub lifecycle: Lifecycle,
+    pub header: Span,
+    /// Without the meta-arguments.
+    pub body: Body,
+    pub repetition: Repetition,
+    pub depends_on: Vec<Expr>,
+    /// Where each of the `ignore_changes` paths is written.
+    pub ignored_at: Vec<Span>,
+    /// Sorted by key, and then in the order declared.
+    pub bindings: Vec<Binding>,
+}
+
+pub(crate) struct Provider {
+    pub address: ProviderAddress,
+    pub header: Span,
+    pub body: Body,
+    pub repetition: Repetition,
+}
+
+impl Provider {
+    pub fn is_empty(&self) -> bool {
+        self.body.names().next().is_none() && self.repetition.expr().is_none()
     }
 }
 
 pub(crate) enum Repetition {
     Single,
+    /// `lifecycle { enabled }`: one instance without a key, or none.
+    Enabled(Expr),
     Count(Expr),
     ForEach(Expr),
 }
@@ -55,7 +110,15 @@ impl Repetition {
     pub fn expr(&self) -> Option<&Expr> {
         match self {
             Self::Single => None,
-            Self::Count(expr) | Self::ForEach(expr) => Some(expr),
+            Self::Enabled(expr) | Self::Count(expr) | Self::ForEach(expr) => Some(expr),
+        }
+    }
+
+    pub fn keying(&self) -> Keying {
+        match self {
+            Self::Single | Self::Enabled(_) => Keying::Single,
+            Self::Count(_) => Keying::Count,
+            Self::ForEach(_) => Keying::ForEach,
         }
     }
 }
@@ -64,10 +127,6 @@ pub(crate) struct Local {
     pub name: String,
     pub span: Span,
     pub value: Expr,
-    pub reads: Reads,
-    /// `reads`, with short detours through other locals cut out.
-    pub shortcut: Reads,
-    pub in_cycle: bool,
 }
 
 pub(crate) struct Variable {
@@ -98,6 +157,16 @@ impl Variable {
         Value::unknown(ty).with_marks(self.marks())
     }
 
+    /// What the variable is when it is given this value, or why it cannot be.
+    pub fn accept(&self, value: Value) -> Result<Value, String> {
+        match value.is_null() && !self.nullable {
+            true => {
+                (self.default.clone()).ok_or_else(|| "it is null, but nullable is false".into())
+            }
+            false => self.conform(value).map_err(|error| error.to_string()),
+        }
+    }
+
     /// Marks a given value and fits it to the type.
     pub fn conform(&self, value: Value) -> Result<Value, ConvertError> {
         let value = value.with_marks(self.marks());
@@ -117,7 +186,6 @@ pub(crate) struct Output {
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Expr>,
-    pub reads: Reads,
 }
 
 pub(crate) struct Binding {
@@ -135,4 +203,6 @@ pub(crate) struct Binding {
 pub(crate) struct Requirement {
     pub source: Option<String>,
     pub version: Option<String>,
+    /// `configuration_aliases`: the providers that each caller must pass.
+    pub aliases: Vec<ProviderAddress>,
 }

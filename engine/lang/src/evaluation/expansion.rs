@@ -1,24 +1,123 @@
-//! Turns `count` and `for_each` into instance keys.
+//! Turns `count`, `for_each` and `enabled` into instances.
 
-use purlin_model::{InstanceKey, Kind, Number, Type, Value};
+use std::sync::Arc;
 
-use super::Evaluation;
+use purlin_model::{
+    Address, Diagnostics, InstanceKey, Kind, ModulePath, Number, ResourceAddress, Type, Value,
+};
+
+use super::frames::{Family, FrameId, ROOT_FRAME, Which};
 use super::instances::Keys;
-use crate::config::Repetition;
+use super::memo::Repeated;
+use super::{Evaluation, Expansion};
+use crate::config::{Keying, Repetition, ResourceBlock};
 use crate::eval::{noun, require};
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::limits::MAX_INSTANCES;
 use crate::reference::instance_key;
 
+/// A block's instances, as far as they are known.
+#[derive(Default)]
+pub struct PartialExpansion {
+    /// In address order.
+    pub known: Vec<Address>,
+    /// The module instances under which there may be more.
+    pub unknown_under: Vec<ModulePath>,
+    /// Those under which there are none.
+    pub none_under: Vec<ModulePath>,
+}
+
 impl Evaluation<'_> {
-    /// The block's keys, if they are known.
-    pub(super) fn keys(&self, at: usize) -> Outcome<Option<Keys>> {
-        let block = &self.config.resources()[at];
-        let keys = match &block.repetition {
-            Repetition::Single => Some(vec![None]),
-            Repetition::Count(expr) => count(&self.repetition(at)?, expr.span)?,
-            Repetition::ForEach(expr) => for_each(&self.repetition(at)?, expr.span)?,
+    /// Works out the block's instances, in all instances of its module.
+    pub fn expand(&self, block: &ResourceAddress) -> Result<Expansion, Diagnostics> {
+        let expansion = self.expand_partly(block)?;
+        Ok(match expansion.unknown_under.is_empty() {
+            true => Expansion::Known(expansion.known),
+            false => Expansion::Unknown,
+        })
+    }
+
+    pub fn expand_partly(&self, block: &ResourceAddress) -> Result<PartialExpansion, Diagnostics> {
+        let expansion = self.instances_of(self.find(block)?);
+        expansion.map_err(|faults| self.diagnose(faults))
+    }
+
+    fn instances_of(&self, block: &ResourceBlock) -> Outcome<PartialExpansion> {
+        let Family {
+            frames,
+            mut unexpanded,
+            mut childless,
+        } = self.frames_of(block.place.node)?;
+        let mut known = Vec::new();
+        for frame in frames {
+            let keys = self.keys(frame, block.place.at)?;
+            let path = self.frame(frame).path;
+            match &keys {
+                Some(keys) if known.len() + keys.len() > MAX_INSTANCES => {
+                    return Err(too_many(self.config.declaration(block.place).header));
+                }
+                Some(keys) if keys.is_empty() => childless.push(frame),
+                Some(keys) => known.extend(
+                    keys.iter()
+                        .map(|key| block.address.instance_in(&path, key.clone())),
+                ),
+                None => unexpanded.push(frame),
+            }
+            self.change(frame, block.place.at, |instances| instances.set_keys(keys));
+        }
+        let paths = |frames: Vec<FrameId>| frames.iter().map(|&f| self.frame(f).path).collect();
+        Ok(PartialExpansion {
+            known,
+            unknown_under: paths(unexpanded),
+            none_under: paths(childless),
+        })
+    }
+
+    /// Whether the configuration has this instance. Absent if that is unknown or faulty.
+    pub fn declares(&self, address: &Address) -> Option<bool> {
+        let Some(block) = self.config.resource(&address.resource) else {
+            return Some(false);
         };
+        let mut calls = Vec::from_iter(self.config.callers(block.place.node));
+        calls.reverse();
+        let steps = || calls.iter().zip(address.module().steps());
+        let fits = |keying, key: &Option<InstanceKey>| {
+            matches!(
+                (keying, key),
+                (Keying::Single, None)
+                    | (Keying::Count, Some(InstanceKey::Index(_)))
+                    | (Keying::ForEach, Some(InstanceKey::Key(_)))
+            )
+        };
+        if !fits(block.keying(), &address.key)
+            || !steps()
+                .all(|(&call, step)| fits(self.config.call(call).repetition.keying(), &step.key))
+        {
+            return Some(false);
+        }
+        let has = |frame, of, key| {
+            Some(
+                self.reader()
+                    .keys(frame, of)
+                    .ok()??
+                    .binary_search(key)
+                    .is_ok(),
+            )
+        };
+        let mut frame = ROOT_FRAME;
+        for (call, step) in steps() {
+            if !has(frame, Repeated::Call(call.at), &step.key)? {
+                return Some(false);
+            }
+            frame = self.child(frame, call.at, Which::Exactly(step.key.clone()))?;
+        }
+        has(frame, Repeated::Block(block.place.at), &address.key)
+    }
+
+    /// A block's keys in one frame, if they are known.
+    pub(super) fn keys(&self, frame: FrameId, at: usize) -> Outcome<Option<Arc<Keys>>> {
+        let block = &self.module(frame).resources[at];
+        let keys = self.reader().keys(frame, Repeated::Block(at))?;
         let absent = |key: &Option<InstanceKey>| {
             key.is_some()
                 && keys
@@ -30,9 +129,10 @@ impl Evaluation<'_> {
             .iter()
             .filter(|binding| absent(&binding.key))
             .map(|binding| {
+                let target = block.address.instance(binding.key.clone());
                 let message = format!(
                     "{} does not exist",
-                    block.address.instance(binding.key.clone())
+                    target.in_module(self.frame(frame).path)
                 );
                 Fault::new("undeclared_reference", binding.target, message)
                     .help("Correct the key, or drop it to bind every instance.")
@@ -41,7 +141,20 @@ impl Evaluation<'_> {
     }
 }
 
-fn too_many(span: Span) -> Faults {
+/// The keys that a repetition gives when its expression has this value, if they are known.
+pub(super) fn keys(repetition: &Repetition, value: &Value) -> Outcome<Option<Keys>> {
+    match repetition {
+        Repetition::Single => Ok(Some(vec![None])),
+        Repetition::Enabled(expr) => {
+            let enabled = require(value, &Type::Bool, expr.span, "value for enabled")?.as_bool();
+            Ok(enabled.map(|enabled| vec![None; usize::from(enabled)]))
+        }
+        Repetition::Count(expr) => count(value, expr.span),
+        Repetition::ForEach(expr) => for_each(value, expr.span),
+    }
+}
+
+pub(super) fn too_many(span: Span) -> Faults {
     Fault::new(
         "too_many_instances",
         span,

@@ -1,10 +1,11 @@
-//! What is known so far about one block's instances.
+//! What is known so far about one block's instances in one module instance.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use purlin_model::{InstanceKey, Type, Value};
 
-use crate::config::Repetition;
+use crate::config::{Keying, Repetition};
 
 /// Sorted. A block with neither `count` nor `for_each` has the one key `None`.
 pub(super) type Keys = Vec<Option<InstanceKey>>;
@@ -12,7 +13,7 @@ pub(super) type Keys = Vec<Option<InstanceKey>>;
 #[derive(Default)]
 pub(super) struct Instances {
     ty: Option<Type>,
-    keys: Option<Keys>,
+    keys: Option<Arc<Keys>>,
     published: HashMap<Option<InstanceKey>, Value>,
     /// The value of the whole block, kept until the next change.
     whole: Option<Value>,
@@ -23,7 +24,7 @@ impl Instances {
         (self.ty, self.whole) = (Some(ty), None);
     }
 
-    pub fn set_keys(&mut self, keys: Option<Keys>) {
+    pub fn set_keys(&mut self, keys: Option<Arc<Keys>>) {
         (self.keys, self.whole) = (keys, None);
     }
 
@@ -59,18 +60,26 @@ impl Instances {
             .take()
             .unwrap_or_else(|| match (repetition, &self.keys) {
                 (Repetition::Single, _) => self.value(&None),
+                (Repetition::Enabled(_), None) => Value::unknown(self.ty()),
                 (Repetition::Count(_), None) => Value::unknown(Type::list(self.ty())),
                 (Repetition::ForEach(_), None) => Value::unknown(Type::map(self.ty())),
-                (Repetition::Count(_), Some(keys)) => {
-                    Value::tuple(keys.iter().map(|key| self.value(key)))
-                }
-                (Repetition::ForEach(_), Some(keys)) => {
-                    Value::object(keys.iter().filter_map(|key| match key {
-                        Some(InstanceKey::Key(name)) => Some((name.to_string(), self.value(key))),
-                        _ => None,
-                    }))
+                (_, Some(keys)) => {
+                    let values = keys.iter().map(|key| self.value(key)).collect();
+                    assemble(repetition.keying(), keys, values, &self.ty())
                 }
             });
         self.whole.insert(whole).clone()
+    }
+}
+
+/// The value of a whole block or call, from the value of each of its keys.
+pub(super) fn assemble(keying: Keying, keys: &Keys, mut values: Vec<Value>, ty: &Type) -> Value {
+    match keying {
+        Keying::Single => values.pop().unwrap_or_else(|| Value::null(ty.clone())),
+        Keying::Count => Value::tuple(values),
+        Keying::ForEach => Value::object(keys.iter().zip(values).filter_map(|pair| match pair {
+            (Some(InstanceKey::Key(name)), value) => Some((name.to_string(), value)),
+            _ => None,
+        })),
     }
 }

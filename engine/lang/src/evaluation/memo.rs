@@ -1,99 +1,211 @@
-//! Remembers the values of locals and of `for_each`, until a block that they read changes.
+//! Remembers each module instance's named values, until a block that they read changes.
+//!
+//! A chain of locals and modules may be far longer than the call stack is deep, so cells are not
+//! computed by recursion. A computation that meets empty cells reads them as unknown, and is done
+//! again once they are filled.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use purlin_model::Value;
 
 use super::Evaluation;
-use crate::config::{Module, Reads};
+use super::frames::FrameId;
+use super::instances::Keys;
 use crate::eval::undecided;
-use crate::fault::Outcome;
-use crate::syntax::Expr;
+use crate::fault::{Fault, Faults, Outcome};
 
-/// A cell for each local, and after those one for each block's `count` or `for_each`. A cell is
-/// filled only after the locals that it reads, and emptied with them.
+/// Something with instances, by its position in its module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Repeated {
+    Block(usize),
+    Call(usize),
+}
+
+/// A value of one frame. The numbers are positions in its module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Cell {
+    Variable(usize),
+    /// Fails if the variable fails a validation.
+    Validated(usize),
+    Local(usize),
+    Output(usize),
+    /// The value of `count`, `for_each` or `enabled`.
+    Repetition(Repeated),
+    Keys(Repeated),
+    /// Every instance of a call, with one output of the called module or with all.
+    Call(usize, Option<usize>),
+    /// Never filled: it only has readers.
+    Block(usize),
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
+    Value(Value),
+    Keys(Option<Arc<Keys>>),
+}
+
+#[derive(Default)]
 pub(super) struct Memo {
-    values: Vec<Option<Outcome<Value>>>,
-    /// The filled cells that read each cell, and each block. Emptying the cells empties the list,
-    /// so that a run of changes to one block costs no more than the first.
-    cell_readers: Vec<Vec<usize>>,
-    block_readers: Vec<Vec<usize>>,
+    numbers: HashMap<(FrameId, Cell), usize>,
+    slots: Vec<Slot>,
+}
+
+struct Slot {
+    name: (FrameId, Cell),
+    state: State,
+    /// The filled slots that read it. Emptying them empties the list, so that a run of changes to
+    /// one block costs no more than the first.
+    readers: Vec<usize>,
+}
+
+enum State {
+    Empty,
+    /// Waits for the cells that it reads. Meeting it again is a cycle, which loading has reported.
+    Started,
+    Filled(Outcome<Content>),
+}
+
+/// The slots that one computation read, and those of them that were empty.
+#[derive(Default)]
+struct Trace {
+    read: Vec<usize>,
+    empty: Vec<usize>,
 }
 
 impl Memo {
-    pub fn new(module: &Module) -> Self {
-        let cells = module.locals.len() + module.resources.len();
-        Self {
-            values: vec![None; cells],
-            cell_readers: vec![Vec::new(); cells],
-            block_readers: vec![Vec::new(); module.resources.len()],
+    fn number(&mut self, frame: FrameId, cell: Cell) -> usize {
+        *self.numbers.entry((frame, cell)).or_insert_with(|| {
+            self.slots.push(Slot {
+                name: (frame, cell),
+                state: State::Empty,
+                readers: Vec::new(),
+            });
+            self.slots.len() - 1
+        })
+    }
+
+    pub fn forget_readers_of(&mut self, frame: FrameId, block: usize) {
+        let mut stale = Vec::from_iter(self.numbers.get(&(frame, Cell::Block(block))).copied());
+        while let Some(number) = stale.pop() {
+            self.slots[number].state = State::Empty;
+            stale.append(&mut self.slots[number].readers);
         }
     }
 
-    pub fn forget_readers_of(&mut self, block: usize) {
-        let mut stale = std::mem::take(&mut self.block_readers[block]);
-        while let Some(cell) = stale.pop() {
-            self.values[cell] = None;
-            stale.append(&mut self.cell_readers[cell]);
+    fn fill(&mut self, number: usize, content: Outcome<Content>, mut read: Vec<usize>) {
+        self.slots[number].state = State::Filled(content);
+        read.sort_unstable();
+        read.dedup();
+        for other in read {
+            self.slots[other].readers.push(number);
         }
-    }
-
-    fn fill(&mut self, cell: usize, value: Outcome<Value>, reads: &Reads) {
-        self.values[cell] = Some(value);
-        reads
-            .locals
-            .iter()
-            .for_each(|&local| self.cell_readers[local].push(cell));
-        reads
-            .blocks
-            .iter()
-            .for_each(|&block| self.block_readers[block].push(cell));
     }
 }
 
+/// Reads cells, either for the computation of another cell or for a caller outside.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub evaluation: &'a Evaluation<'a>,
+    trace: Option<&'a RefCell<Trace>>,
+}
+
 impl Evaluation<'_> {
-    pub(super) fn local(&self, at: usize) -> Outcome<Value> {
-        self.cell(at)
+    pub(super) fn reader(&self) -> Reader<'_> {
+        Reader {
+            evaluation: self,
+            trace: None,
+        }
     }
 
-    /// The value of a block's `count` or `for_each`.
-    pub(super) fn repetition(&self, block: usize) -> Outcome<Value> {
-        self.cell(self.config.root.locals.len() + block)
-    }
-
-    /// Fills the cell and those that it reads. The stack is explicit, since a chain of locals may
-    /// be far longer than the call stack is deep.
-    fn cell(&self, wanted: usize) -> Outcome<Value> {
-        let mut pending = Vec::new();
-        loop {
-            if let Some(outcome) = &self.memo.borrow().values[wanted] {
-                return outcome.clone();
-            }
-            let (cell, next_read) = pending.pop().unwrap_or((wanted, 0));
-            let Some((expr, reads)) = self.definition(cell) else {
-                self.memo.borrow_mut().values[cell] = Some(Ok(undecided()));
-                continue;
+    fn fill(&self, wanted: usize) {
+        let mut pending = vec![wanted];
+        while let Some(&number) = pending.last() {
+            let (frame, cell) = match &mut self.memo.borrow_mut().slots[number] {
+                Slot {
+                    state: State::Filled(_),
+                    ..
+                } => {
+                    pending.pop();
+                    continue;
+                }
+                slot => {
+                    slot.state = State::Started;
+                    slot.name
+                }
             };
-            if let Some(&local) = reads.locals.get(next_read) {
-                pending.push((cell, next_read + 1));
-                pending.extend(
-                    self.memo.borrow().values[local]
-                        .is_none()
-                        .then_some((local, 0)),
-                );
-            } else {
-                let value = self.eval(expr);
-                self.memo.borrow_mut().fill(cell, value, reads);
+            let trace = RefCell::default();
+            let reader = Reader {
+                evaluation: self,
+                trace: Some(&trace),
+            };
+            let content = reader.compute(frame, cell);
+            let Trace { read, empty } = trace.into_inner();
+            match empty.is_empty() {
+                true => self.memo.borrow_mut().fill(number, content, read),
+                false => pending.extend(empty),
             }
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn content(&self, frame: FrameId, cell: Cell) -> Outcome<Option<Content>> {
+        let memo = &self.evaluation.memo;
+        let number = memo.borrow_mut().number(frame, cell);
+        if matches!(memo.borrow().slots[number].state, State::Empty) {
+            match self.trace {
+                Some(trace) => trace.borrow_mut().empty.push(number),
+                None => self.evaluation.fill(number),
+            }
+        }
+        if let Some(trace) = self.trace {
+            trace.borrow_mut().read.push(number);
+        }
+        match &memo.borrow().slots[number].state {
+            State::Filled(content) => content.clone().map(Some),
+            State::Empty | State::Started => Ok(None),
         }
     }
 
-    fn definition(&self, cell: usize) -> Option<(&Expr, &Reads)> {
-        let module = &self.config.root;
-        match module.locals.get(cell) {
-            Some(local) => (!local.in_cycle).then_some((&local.value, &local.reads)),
-            None => {
-                let block = &module.resources[cell - module.locals.len()];
-                Some((block.repetition.expr()?, &block.repetition_reads))
-            }
+    /// A cell's value, or all of its faults.
+    pub fn outcome(&self, frame: FrameId, cell: Cell) -> Outcome<Value> {
+        Ok(match self.content(frame, cell)? {
+            Some(Content::Value(value)) => value,
+            _ => undecided(),
+        })
+    }
+
+    /// A cell's value for an expression.
+    pub fn value(&self, frame: FrameId, cell: Cell) -> Outcome<Value> {
+        self.outcome(frame, cell).map_err(inherited)
+    }
+
+    /// Absent while they are unknown.
+    pub fn keys(&self, frame: FrameId, of: Repeated) -> Outcome<Option<Arc<Keys>>> {
+        if self.evaluation.repetition(frame, of).expr().is_none() {
+            return Ok(Some(Arc::new(vec![None])));
+        }
+        Ok(match self.content(frame, Cell::Keys(of))? {
+            Some(Content::Keys(keys)) => keys,
+            _ => None,
+        })
+    }
+
+    pub fn note_block(&self, frame: FrameId, block: usize) {
+        if let Some(trace) = self.trace {
+            let number = self
+                .evaluation
+                .memo
+                .borrow_mut()
+                .number(frame, Cell::Block(block));
+            trace.borrow_mut().read.push(number);
         }
     }
+}
+
+/// A reader fails with the first fault alone, or faults would multiply along a chain.
+pub(super) fn inherited(faults: Faults) -> Faults {
+    faults.into_iter().take(1).map(Fault::fatal).collect()
 }

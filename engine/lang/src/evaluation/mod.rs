@@ -1,8 +1,10 @@
 //! Evaluates a configuration's blocks against the values published so far.
 
 mod body;
+mod cells;
 mod dynamic;
 mod expansion;
+mod frames;
 mod instances;
 mod memo;
 mod names;
@@ -10,7 +12,7 @@ mod nested;
 mod results;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use purlin_model::{
     Address, Diagnostic, Diagnostics, InstanceKey, Path, ProviderAddress, ResourceAddress, Schema,
@@ -18,16 +20,18 @@ use purlin_model::{
 };
 
 use body::Decoder;
+pub use expansion::PartialExpansion;
+use frames::{BLIND_FRAME, FrameId, Frames, ROOT_FRAME, Which};
 use instances::Instances;
-use memo::Memo;
+use memo::{Memo, Repeated};
 use names::Names;
 
 use crate::Files;
-use crate::config::{Config, IgnoreChanges, Reads, ResourceBlock};
-use crate::eval::Scope;
+use crate::config::{
+    Config, Flow, IgnoreChanges, Module, Place, Reads, Repetition, Resource, ResourceBlock,
+};
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
-use crate::reference::{self, Reference};
-use crate::syntax::{Body, Expr, Name, Visit, walk, walk_block};
+use crate::syntax::{Body, Expr, Name, walk_block};
 
 /// What a configuration can learn about the run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -66,8 +70,10 @@ pub struct Evaluation<'a> {
     files: &'a dyn Files,
     variables: &'a BTreeMap<String, Value>,
     surroundings: Option<&'a Surroundings>,
-    /// By the block's position.
-    instances: RefCell<Vec<Instances>>,
+    frames: RefCell<Frames>,
+    types: RefCell<HashMap<Place, Type>>,
+    /// By frame, and the block's position in its module.
+    instances: RefCell<HashMap<(FrameId, usize), Instances>>,
     memo: RefCell<Memo>,
 }
 
@@ -89,20 +95,15 @@ impl<'a> Evaluation<'a> {
         files: &'a dyn Files,
         variables: &'a BTreeMap<String, Value>,
     ) -> Self {
-        let instances = RefCell::new(
-            config
-                .resources()
-                .iter()
-                .map(|_| Instances::default())
-                .collect(),
-        );
         Self {
             config,
             files,
             variables,
             surroundings: None,
-            instances,
-            memo: RefCell::new(Memo::new(&config.root)),
+            frames: RefCell::new(Frames::new()),
+            types: RefCell::default(),
+            instances: RefCell::default(),
+            memo: RefCell::default(),
         }
     }
 
@@ -112,34 +113,78 @@ impl<'a> Evaluation<'a> {
 
     /// Sets the type of the unknown that an instance is until it is published.
     pub fn set_type(&self, block: &ResourceAddress, ty: Type) {
-        self.change(block, |instances| instances.set_type(ty));
-    }
-
-    /// Gives an instance a value, or a newer one. Whatever read the block is evaluated afresh.
-    pub fn publish(&self, instance: &Address, value: Value) {
-        self.change(&instance.resource, |instances| {
-            instances.publish(instance.key.clone(), value)
-        });
-    }
-
-    fn change(&self, block: &ResourceAddress, change: impl FnOnce(&mut Instances)) {
-        if let Some(at) = self.config.position(block) {
-            change(&mut self.instances.borrow_mut()[at]);
-            self.memo.borrow_mut().forget_readers_of(at);
+        let Some(place) = self.config.resource(block).map(|block| block.place) else {
+            return;
+        };
+        let frames = self.frames.borrow().of_node(place.node);
+        for frame in frames {
+            self.change(frame, place.at, |instances| instances.set_type(ty.clone()));
         }
+        self.types.borrow_mut().insert(place, ty);
+    }
+
+    /// Gives an instance a value, or a newer one. Whatever read the block in that module instance
+    /// is evaluated afresh.
+    pub fn publish(&self, instance: &Address, value: Value) {
+        if let Ok((frame, at)) = self.find_instance(instance) {
+            self.change(frame, at, |all| all.publish(instance.key.clone(), value));
+        }
+    }
+
+    fn change(&self, frame: FrameId, at: usize, change: impl FnOnce(&mut Instances)) {
+        self.with_instances(frame, at, change);
+        self.memo.borrow_mut().forget_readers_of(frame, at);
+    }
+
+    fn with_instances<T>(
+        &self,
+        frame: FrameId,
+        at: usize,
+        work: impl FnOnce(&mut Instances) -> T,
+    ) -> T {
+        let fresh = || {
+            let (mut instances, node) = (Instances::default(), self.node(frame));
+            if let Some(ty) = self.types.borrow().get(&Place { node, at }) {
+                instances.set_type(ty.clone());
+            }
+            instances
+        };
+        work(
+            self.instances
+                .borrow_mut()
+                .entry((frame, at))
+                .or_insert_with(fresh),
+        )
     }
 
     /// Checks all that can be checked without knowing the block's instances. The value is its
     /// inputs, with unknowns for `each`, `count` and whatever is faulty. Only this gives warnings.
+    ///
+    /// Variables are unknown too unless the block is known to have an instance, since
+    /// `count = var.x == null ? 0 : 1` is there to keep `var.x.name` from being evaluated.
     pub fn check_block(&self, block: &ResourceAddress, schema: &Schema) -> (Value, Diagnostics) {
-        let (at, block) = match self.find(block) {
-            Ok(found) => found,
+        let place = match self.find(block) {
+            Ok(block) => block.place,
             Err(diagnostics) => return (Value::unknown(schema.implied_type()), diagnostics),
         };
-        let (value, mut faults) = self.decode(&block.body, Some(block.header), schema, None);
-        faults.keep(self.keys(at));
+        let block = self.config.declaration(place);
+        let mut faults = Faults::new();
+        let mut exists = false;
+        for frame in faults
+            .keep(self.frames_of(place.node))
+            .unwrap_or_default()
+            .frames
+        {
+            let keys = faults.keep(self.keys(frame, place.at)).flatten();
+            exists |= keys.is_some_and(|keys| !keys.is_empty());
+        }
+        let frame = self.stand_in(if exists { ROOT_FRAME } else { BLIND_FRAME }, place.node);
+        let names = Names::new(self.reader(), frame);
+        let (value, found) = self.decode(names, &block.body, Some(block.header), schema);
+        faults.extend(found);
+        faults.keep(self.keys(frame, place.at));
         for binding in &block.bindings {
-            faults.keep(self.eval(&binding.data));
+            faults.keep(self.reader().eval(frame, &binding.data));
         }
         faults.extend(ignored_strangers(block, schema));
         faults.extend(schema.deprecation.as_ref().map(|text| {
@@ -153,22 +198,17 @@ impl<'a> Evaluation<'a> {
         (value, self.diagnose(faults))
     }
 
-    /// Works out the block's instances from its `count` or `for_each`.
-    pub fn expand(&self, block: &ResourceAddress) -> Result<Expansion, Diagnostics> {
-        let (at, _) = self.find(block)?;
-        let keys = self.keys(at).map_err(|faults| self.diagnose(faults))?;
-        let addresses = keys
-            .as_ref()
-            .map(|keys| keys.iter().map(|key| block.instance(key.clone())).collect());
-        self.change(block, |instances| instances.set_keys(keys));
-        Ok(addresses.map_or(Expansion::Unknown, Expansion::Known))
-    }
-
     /// The instance's arguments, as an object of the schema's type.
     pub fn inputs(&self, instance: &Address, schema: &Schema) -> Result<Value, Diagnostics> {
-        let (at, block) = self.find(&instance.resource)?;
-        let current = instance.key.as_ref().map(|key| (at, key));
-        let decoded = errors_only(self.decode(&block.body, Some(block.header), schema, current));
+        let (frame, at) = self.find_instance(instance)?;
+        let (block, which) = (
+            &self.module(frame).resources[at],
+            Which::Exactly(instance.key.clone()),
+        );
+        let names = Names::new(self.reader(), frame).of(Repeated::Block(at), &which);
+        let decoded = self.validate_around(frame).and_then(|()| {
+            errors_only(self.decode(names, &block.body, Some(block.header), schema))
+        });
         decoded.map_err(|faults| {
             self.diagnose(faults)
                 .into_iter()
@@ -179,7 +219,8 @@ impl<'a> Evaluation<'a> {
 
     /// The data bound to an instance, by sid. Of several with one sid, the last declared wins.
     pub fn bindings(&self, instance: &Address) -> Result<BTreeMap<String, Value>, Diagnostics> {
-        let all = &self.find(&instance.resource)?.1.bindings;
+        let (frame, at) = self.find_instance(instance)?;
+        let all = &self.module(frame).resources[at].bindings;
         let with_key = |key: &Option<InstanceKey>| {
             &all[all.partition_point(|binding| binding.key < *key)
                 ..all.partition_point(|binding| binding.key <= *key)]
@@ -196,12 +237,15 @@ impl<'a> Evaluation<'a> {
         let mut faults = Faults::new();
         let bound = winners
             .into_iter()
-            .filter_map(|(sid, data)| Some((sid.clone(), faults.keep(self.eval(data))?)))
+            .filter_map(|(sid, data)| {
+                Some((sid.clone(), faults.keep(self.reader().eval(frame, data))?))
+            })
             .collect();
         faults.or(bound).map_err(|faults| self.diagnose(faults))
     }
 
-    /// The blocks that feed one argument or kind of nested block, through locals and `each.value`.
+    /// The blocks that feed one argument or kind of nested block, through named values and
+    /// `each.value`.
     pub fn references_of(
         &self,
         block: &ResourceAddress,
@@ -210,28 +254,26 @@ impl<'a> Evaluation<'a> {
         let Some(block) = self.config.resource(block) else {
             return BTreeSet::new();
         };
-        let mut reads = Reads::default();
-        let mut note = |visit| {
-            if let Visit::Reference(root, accesses, span) = visit {
-                match reference::parse(root, accesses, span) {
-                    Ok((Reference::EachValue, _)) => reads.extend(&block.repetition_reads),
-                    Ok((reference, _)) => reads.add(&self.config.root, reference),
-                    Err(_) => {}
-                }
-            }
-        };
-        if let Some(attribute) = block.body.attribute(argument) {
-            walk(&attribute.value, &mut note);
-        }
+        let mut reads = Reads::new(self.config, block.place.node, Flow::Data);
+        let block = self.config.declaration(block.place);
+        reads.all(
+            block
+                .body
+                .attribute(argument)
+                .map(|attribute| &attribute.value),
+        );
         for nested in block
             .body
             .blocks
             .iter()
             .filter(|nested| nested.generated_kind().text == argument)
         {
-            walk_block(nested, &mut note);
+            walk_block(nested, &mut |visit| reads.visit(visit));
         }
-        reads.dependencies(&self.config.root)
+        if reads.each_value {
+            reads.all(block.repetition.expr());
+        }
+        reads.dependencies()
     }
 
     /// A provider's arguments. A provider with no block is read as an empty one.
@@ -240,10 +282,15 @@ impl<'a> Evaluation<'a> {
         provider: &ProviderAddress,
         schema: &Schema,
     ) -> Result<Value, Diagnostics> {
-        let decoded = match self.config.root.provider(provider) {
-            Some(block) => errors_only(self.decode(&block.body, Some(block.header), schema, None)),
+        let decoded = match self.config.provider(provider).map(|block| block.place) {
+            Some(Place { node, at }) => {
+                let block = &self.config.module(node).providers[at];
+                let names = Names::new(self.reader(), self.stand_in(ROOT_FRAME, node));
+                errors_only(self.decode(names, &block.body, Some(block.header), schema))
+            }
             None => {
-                errors_only(self.decode(&Body::default(), None, schema, None)).map_err(|faults| {
+                let names = Names::new(self.reader(), ROOT_FRAME);
+                errors_only(self.decode(names, &Body::default(), None, schema)).map_err(|faults| {
                     let help = format!("Set it in a provider {:?} block.", provider.name);
                     let explain = |fault: Fault| {
                         Fault {
@@ -259,41 +306,50 @@ impl<'a> Evaluation<'a> {
         decoded.map_err(|faults| self.diagnose(faults))
     }
 
-    fn find(&self, address: &ResourceAddress) -> Result<(usize, &'a ResourceBlock), Diagnostics> {
-        let undeclared =
-            || Diagnostic::error("undeclared_reference", format!("{address} is not declared"));
-        let at = self.config.position(address).ok_or_else(undeclared)?;
-        Ok((at, &self.config.resources()[at]))
+    /// An expression of a node, as far as it is the same in all of the node's instances.
+    pub(crate) fn in_any_instance(&self, node: usize, expr: &Expr) -> Outcome<Value> {
+        match expr.as_literal() {
+            Some(value) => Ok(value.clone()),
+            None => self.reader().eval(self.stand_in(ROOT_FRAME, node), expr),
+        }
     }
 
-    fn eval(&self, expr: &Expr) -> Outcome<Value> {
-        Scope::with(
-            &Names {
-                evaluation: self,
-                current: None,
-            },
-            |scope| scope.eval(expr),
-        )
+    fn find(&self, address: &ResourceAddress) -> Result<&'a ResourceBlock, Diagnostics> {
+        self.config
+            .resource(address)
+            .ok_or_else(|| undeclared(address))
+    }
+
+    /// An instance's frame, and the position of its block there.
+    fn find_instance(&self, instance: &Address) -> Result<(FrameId, usize), Diagnostics> {
+        let at = self.find(&instance.resource)?.place.at;
+        let frame = self.frame_at(instance.module());
+        Ok((frame.ok_or_else(|| undeclared(instance))?, at))
+    }
+
+    fn module(&self, frame: FrameId) -> &'a Module {
+        self.config.module(self.node(frame))
+    }
+
+    fn repetition(&self, frame: FrameId, of: Repeated) -> &'a Repetition {
+        match of {
+            Repeated::Block(at) => &self.module(frame).resources[at].repetition,
+            Repeated::Call(at) => &self.module(frame).calls[at].repetition,
+        }
     }
 
     fn decode(
         &self,
+        names: Names,
         body: &Body,
         header: Option<Span>,
         schema: &Schema,
-        current: Option<(usize, &InstanceKey)>,
     ) -> (Value, Faults) {
         let mut decoder = Decoder {
             sources: &self.config.sources,
             faults: Faults::new(),
         };
-        let value = Scope::with(
-            &Names {
-                evaluation: self,
-                current,
-            },
-            |scope| decoder.object(scope, body, header, schema),
-        );
+        let value = names.with(|scope| decoder.object(scope, body, header, schema));
         (schema.mark_sensitive(&value), decoder.faults)
     }
 
@@ -302,13 +358,17 @@ impl<'a> Evaluation<'a> {
     }
 }
 
+fn undeclared(address: &dyn std::fmt::Display) -> Diagnostics {
+    Diagnostic::error("undeclared_reference", format!("{address} is not declared")).into()
+}
+
 fn errors_only((value, mut faults): (Value, Faults)) -> Outcome<Value> {
     faults.retain(Fault::is_error);
     faults.or(value)
 }
 
 /// The entries of `ignore_changes` that name nothing in the schema.
-fn ignored_strangers(block: &ResourceBlock, schema: &Schema) -> Faults {
+fn ignored_strangers(block: &Resource, schema: &Schema) -> Faults {
     let IgnoreChanges::Paths(paths) = &block.lifecycle.ignore_changes else {
         return Faults::new();
     };

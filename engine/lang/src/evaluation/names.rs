@@ -2,19 +2,25 @@
 
 use purlin_model::{InstanceKey, Kind, Type, Value};
 
-use super::Evaluation;
+use super::frames::{FrameId, Which};
+use super::memo::{Cell, Reader, Repeated};
 use crate::Files;
-use crate::config::Repetition;
+use crate::config::{Keying, Place};
 use crate::eval::{Environment, Scope, pending, undecided};
-use crate::fault::{Fault, Faults, Outcome, Span};
+use crate::fault::{Fault, Outcome, Span};
 use crate::reference::{self, Reference, instance_key};
 use crate::syntax::Access;
 
+#[derive(Clone, Copy)]
 pub(super) struct Names<'a> {
-    pub evaluation: &'a Evaluation<'a>,
-    /// The block and key of the instance being evaluated. Without it `each` and `count` are unknown.
-    pub current: Option<(usize, &'a InstanceKey)>,
+    reader: Reader<'a>,
+    frame: FrameId,
+    /// The instance being evaluated. Without it `each` and `count` are unknown.
+    current: Option<(Repeated, &'a InstanceKey)>,
 }
+
+/// The value of a reference, and the accesses still to apply to it.
+type Resolved<'e> = Outcome<(Value, &'e [Access])>;
 
 impl Environment for Names<'_> {
     fn resolve<'e>(
@@ -27,16 +33,25 @@ impl Environment for Names<'_> {
         let Ok((reference, rest)) = reference::parse(root, accesses, span) else {
             return Ok((undecided(), &[]));
         };
-        let module = &self.evaluation.config.root;
+        let module = self.reader.evaluation.module(self.frame);
+        let cell = |cell: Option<Cell>| match cell {
+            Some(cell) => self.reader.value(self.frame, cell),
+            None => Ok(undecided()),
+        };
         let value = match reference {
             Reference::Block(name) => match module.find_block(name) {
                 Some(block) => return self.block(scope, block, rest),
                 None => Ok(undecided()),
             },
-            Reference::Local(name) => match module.find_local(name) {
-                Some(local) => self.evaluation.local(local).map_err(inherited),
+            Reference::Module(name) => match module.find_call(name) {
+                Some(call) => return self.call(scope, call, rest),
                 None => Ok(undecided()),
             },
+            Reference::Local(name) => cell(module.find_local(name).map(Cell::Local)),
+            Reference::Variable(name) => {
+                cell(module.variables.get_index_of(name).map(Cell::Variable))
+            }
+            Reference::ModuleFolder => Ok(Value::string(&module.folder)),
             Reference::EachValue => self.each_value(span),
             _ => Ok(self.given(reference)),
         };
@@ -44,34 +59,45 @@ impl Environment for Names<'_> {
     }
 
     fn files(&self) -> Option<&dyn Files> {
-        Some(self.evaluation.files)
+        Some(self.reader.evaluation.files)
     }
 
     fn surroundings(&self) -> Option<&crate::Surroundings> {
-        self.evaluation.surroundings
+        self.reader.evaluation.surroundings
     }
 
     fn identity(&self) -> String {
-        format!("{:?}", self.current)
+        let module = self.reader.evaluation.frame(self.frame).path;
+        format!("{module} {:?}", self.current)
     }
 }
 
-/// A reader fails with the first fault alone, or faults would multiply along a chain of locals.
-fn inherited(faults: Faults) -> Faults {
-    faults.into_iter().take(1).map(Fault::fatal).collect()
-}
+impl<'a> Names<'a> {
+    pub fn new(reader: Reader<'a>, frame: FrameId) -> Self {
+        Self {
+            reader,
+            frame,
+            current: None,
+        }
+    }
 
-impl Names<'_> {
+    /// The names as one instance of a block or call sees them.
+    pub fn of(self, repeated: Repeated, which: &'a Which) -> Self {
+        let current = match which {
+            Which::Exactly(Some(key)) => Some((repeated, key)),
+            _ => None,
+        };
+        Self { current, ..self }
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&Scope) -> T) -> T {
+        Scope::with(self, work)
+    }
+
     /// The values that need no evaluation.
     fn given(&self, reference: Reference) -> Value {
         let key = self.current.map(|(_, key)| key);
-        match (reference, key, self.evaluation.surroundings) {
-            (Reference::Variable(name), ..) => self
-                .evaluation
-                .variables
-                .get(name)
-                .cloned()
-                .unwrap_or_else(undecided),
+        match (reference, key, self.reader.evaluation.surroundings) {
             (Reference::CountIndex, Some(InstanceKey::Index(index)), _) => {
                 purlin_model::value::Number::count(*index as i64).into()
             }
@@ -85,10 +111,10 @@ impl Names<'_> {
     }
 
     fn each_value(&self, span: Span) -> Outcome<Value> {
-        let Some((block, InstanceKey::Key(key))) = self.current else {
+        let Some((repeated, InstanceKey::Key(key))) = self.current else {
             return Ok(undecided());
         };
-        let collection = self.evaluation.repetition(block).map_err(inherited)?;
+        let collection = self.reader.value(self.frame, Cell::Repetition(repeated))?;
         let value = match collection.kind() {
             Kind::Set(..) => Some(Value::string(key)),
             Kind::Unknown(..) => Some(undecided()),
@@ -106,35 +132,85 @@ impl Names<'_> {
         Ok(value.ok_or_else(gone)?.with_marks(collection.marks()))
     }
 
-    /// `a.b[key]` goes straight to one instance, without building the value of the whole block.
-    fn block<'e>(
-        &self,
-        scope: &Scope,
-        block: usize,
-        accesses: &'e [Access],
-    ) -> Outcome<(Value, &'e [Access])> {
-        let repetition = &self.evaluation.config.resources()[block].repetition;
-        let instances = &self.evaluation.instances;
-        let whole = || instances.borrow_mut()[block].whole(repetition);
-        let (key, span, rest) = match (repetition, accesses) {
-            (Repetition::Count(_) | Repetition::ForEach(_), [Access::Index(key), rest @ ..]) => {
-                (scope.eval(key)?, key.span, rest)
-            }
-            (Repetition::ForEach(_), [Access::Attribute(name), rest @ ..]) => {
-                (Value::string(&name.text), name.span, rest)
-            }
-            _ => return Ok((whole(), accesses)),
+    fn block<'e>(&self, scope: &Scope, at: usize, accesses: &'e [Access]) -> Resolved<'e> {
+        let (evaluation, frame) = (self.reader.evaluation, self.frame);
+        self.reader.note_block(frame, at);
+        let repetition = &evaluation.module(frame).resources[at].repetition;
+        let one = |key| Ok(evaluation.with_instances(frame, at, |all| all.one(key)));
+        let whole = || Ok(evaluation.with_instances(frame, at, |all| all.whole(repetition)));
+        pick(scope, repetition.keying(), accesses, one, whole)
+    }
+
+    /// Reads only the output that the accesses lead to, since the others may depend on the reader.
+    fn call<'e>(&self, scope: &Scope, at: usize, accesses: &'e [Access]) -> Resolved<'e> {
+        let (reader, frame) = (&self.reader, self.frame);
+        let (config, node) = (reader.evaluation.config, reader.evaluation.node(frame));
+        let call = config.call(Place { node, at });
+        let called = config
+            .child(Place { node, at })
+            .map(|child| config.module(child));
+        let Some(called) = called.filter(|called| !called.incomplete) else {
+            return Ok((undecided(), &[]));
         };
-        let key_type = if matches!(repetition, Repetition::Count(_)) {
-            Type::Number
-        } else {
-            Type::String
+        let only = call.selected_output(accesses).map(|name| {
+            called.outputs.get_index_of(name).ok_or_else(|| {
+                let message = format!("module.{} has no output {name:?}", call.name);
+                Fault::new("undeclared_reference", span_of(accesses), message)
+                    .help("Declare it with an output block in that module.")
+                    .suggest(name, called.outputs.keys().map(String::as_str))
+            })
+        });
+        let only = only.transpose()?;
+        let keys = reader.keys(frame, Repeated::Call(at));
+        let Some(keys) = keys.map_err(super::memo::inherited)? else {
+            return Ok((undecided(), &[]));
         };
-        let wanted = key.convert(&key_type).ok().as_ref().and_then(instance_key);
-        let found = wanted.and_then(|wanted| instances.borrow()[block].one(wanted));
-        match found {
-            Some(value) => Ok((value.with_marks(key.marks()), rest)),
-            None => Ok((scope.index(&whole(), &key, span)?, rest)),
+        let one = |key| {
+            let key = Some(key);
+            let exists = keys.binary_search(&key).is_ok();
+            exists
+                .then(|| reader.module_instance(frame, at, key, only))
+                .transpose()
+        };
+        let whole = || reader.value(frame, Cell::Call(at, only));
+        pick(scope, call.repetition.keying(), accesses, one, whole)
+    }
+}
+
+/// Where the first two accesses are written.
+fn span_of(accesses: &[Access]) -> Option<Span> {
+    let spans = accesses.iter().take(2).map(|access| match access {
+        Access::Attribute(name) => name.span,
+        Access::Index(key) => key.span,
+        Access::Splat(span, _) => *span,
+    });
+    spans.reduce(Span::to)
+}
+
+/// `a.b[key]` goes straight to one instance, without building the value of all of them.
+fn pick<'e>(
+    scope: &Scope,
+    keying: Keying,
+    accesses: &'e [Access],
+    one: impl FnOnce(InstanceKey) -> Outcome<Option<Value>>,
+    whole: impl FnOnce() -> Outcome<Value>,
+) -> Resolved<'e> {
+    let (key, span, rest) = match (keying, accesses) {
+        (Keying::Count | Keying::ForEach, [Access::Index(key), rest @ ..]) => {
+            (scope.eval(key)?, key.span, rest)
         }
+        (Keying::ForEach, [Access::Attribute(name), rest @ ..]) => {
+            (Value::string(&name.text), name.span, rest)
+        }
+        _ => return Ok((whole()?, accesses)),
+    };
+    let key_type = match keying {
+        Keying::Count => Type::Number,
+        _ => Type::String,
+    };
+    let wanted = key.convert(&key_type).ok().as_ref().and_then(instance_key);
+    match wanted.map(one).transpose()?.flatten() {
+        Some(value) => Ok((value.with_marks(key.marks()), rest)),
+        None => Ok((scope.index(&whole()?, &key, span)?, rest)),
     }
 }

@@ -1,11 +1,12 @@
 //! The small blocks: `locals`, `output`, `provider`, `binding` and `moved`.
 
+use purlin_model::address::AddressPrefix;
 use purlin_model::{Address, BlockKind, ProviderAddress};
 
 use super::Loader;
 use super::arguments::Arguments;
-use crate::config::{Binding, Local, Output, ProviderBlock};
-use crate::fault::{Collect, Fault, Span};
+use crate::config::{Binding, Local, Output, Provider, Repetition};
+use crate::fault::{Collect, Fault, Outcome, Span};
 use crate::reference;
 use crate::syntax::{Attribute, Block, is_identifier};
 
@@ -17,14 +18,10 @@ impl Loader {
         }
         for Attribute { name, value } in block.body.attributes {
             if self.declare(format!("local.{}", name.text), name.span) {
-                let (reads, shortcut) = Default::default();
-                self.config.root.locals.push(Local {
+                self.module.locals.push(Local {
                     name: name.text,
                     span: name.span,
                     value,
-                    reads,
-                    shortcut,
-                    in_cycle: false,
                 });
             }
         }
@@ -46,13 +43,12 @@ impl Loader {
                 self.config.sources.hide_literals(&value);
             }
             if is_new {
-                self.config.root.outputs.insert(
+                self.module.outputs.insert(
                     name.text,
                     Output {
                         value,
                         sensitive,
                         depends_on,
-                        reads: Default::default(),
                     },
                 );
             }
@@ -68,20 +64,17 @@ impl Loader {
         let mut arguments = Arguments::of(block);
         arguments.refuse(&["for_each", "version"]);
         let alias = arguments.parsed("alias", "a name of letters, digits, `_` and `-`", |alias| {
-            is_identifier(alias).then(|| alias.into())
+            is_identifier(alias).then(|| alias.to_owned())
         });
-        let address = ProviderAddress {
-            name: name.text.into(),
-            alias: alias.map(|(alias, _)| alias),
-        };
+        let address = ProviderAddress::new(&name.text, alias.as_ref().map(|(a, _)| a.as_str()));
         let is_faulty = !arguments.faults.is_empty();
         let body = arguments.rest(&mut self.faults);
         if is_faulty {
-            self.config.root.incomplete = true;
+            self.module.incomplete = true;
         } else if self.declare(format!("the provider {address}"), header) {
-            self.config.root.providers.push(ProviderBlock {
+            self.module.providers.push(Provider {
                 address,
-                dependencies: Default::default(),
+                repetition: Repetition::Single,
                 header,
                 body,
             });
@@ -93,7 +86,7 @@ impl Loader {
             return;
         };
         let mut arguments = Arguments::of(block);
-        let target = self.address(&mut arguments, "target");
+        let target = self.target(&mut arguments);
         if let (Some((address, target)), Some(data)) = (target, arguments.require("data")) {
             let binding = Binding {
                 sid: sid.text,
@@ -110,31 +103,49 @@ impl Loader {
     pub(super) fn moved(&mut self, block: Block) {
         self.labels(&block, []);
         let mut arguments = Arguments::of(block);
-        if let [Some((from, _)), Some((to, _))] =
-            ["from", "to"].map(|name| self.address(&mut arguments, name))
-        {
-            self.moves.push((from, to, arguments.header));
+        let ends = ["from", "to"].map(|name| {
+            let expr = arguments.require(name)?;
+            let end = self.faults.keep(reference::prefix(&expr))?;
+            if let AddressPrefix::Resource(address) = &end {
+                self.faults
+                    .keep(require_resource(name, address, expr.span))?;
+            }
+            Some(end)
+        });
+        if let [Some(from), Some(to)] = ends {
+            if std::mem::discriminant(&from) == std::mem::discriminant(&to) {
+                self.module.moves.push((from, to, arguments.header));
+            } else {
+                let message = "from and to must both be resources, or both be modules";
+                self.faults
+                    .push(Fault::new("invalid_move", arguments.header, message));
+            }
         }
         arguments.finish(&mut self.faults);
     }
 
-    /// A required argument that names a resource or one of its instances.
-    fn address(
-        &mut self,
-        arguments: &mut Arguments,
-        name: &'static str,
-    ) -> Option<(Address, Span)> {
-        let expr = arguments.require(name)?;
+    fn target(&mut self, arguments: &mut Arguments) -> Option<(Address, Span)> {
+        let expr = arguments.require("target")?;
         let address = self.faults.keep(reference::address(&expr))?;
-        if address.resource.kind != BlockKind::Resource {
-            let message = format!(
-                "{name} must be a resource, not a {}",
-                address.resource.kind.noun()
-            );
+        self.faults
+            .keep(require_resource("target", &address, expr.span))?;
+        if !address.module().steps().is_empty() {
+            let message = "the target must be in the same module as the binding";
+            let help = "Move the binding into that module, and pass its data as a variable.";
             self.faults
-                .push(Fault::new("invalid_address", expr.span, message));
+                .push(Fault::new("invalid_address", expr.span, message).help(help));
             return None;
         }
         Some((address, expr.span))
+    }
+}
+
+fn require_resource(argument: &str, address: &Address, span: Span) -> Outcome<()> {
+    match address.resource.kind {
+        BlockKind::Resource => Ok(()),
+        other => {
+            let message = format!("{argument} must be a resource, not a {}", other.noun());
+            Err(Fault::new("invalid_address", span, message).into())
+        }
     }
 }

@@ -1,38 +1,32 @@
-//! Once every file is read: checks each reference and call, and works out the dependencies.
+//! Once all of a module's files are read: checks each reference and function call.
 
 use std::collections::HashSet;
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
 use purlin_model::ResourceAddress;
 
 use super::Loader;
-use crate::config::{Config, Module, Move, Reads, Repetition};
+use crate::config::{Keying, Module, Repetition};
 use crate::fault::{Collect, Fault, Faults, Span};
 use crate::functions;
 use crate::reference::{self, Reference, block_name};
+use crate::sources::Sources;
 use crate::syntax::{Access, Body, Expr, ExprKind, Visit, walk, walk_body};
 
 impl Loader {
     pub(super) fn link(&mut self) {
-        let module = &mut self.config.root;
+        let module = &mut self.module;
         module.resources.sort_by(|a, b| a.address.cmp(&b.address));
         module.providers.sort_by(|a, b| a.address.cmp(&b.address));
         module.locals.sort_by(|a, b| a.name.cmp(&b.name));
+        module.calls.sort_by(|a, b| a.name.cmp(&b.name));
+        module.variables.sort_keys();
+        module.outputs.sort_keys();
         self.attach_bindings();
-        self.link_locals();
-        for at in 0..self.config.root.providers.len() {
-            let (mut checker, module) = self.checker();
-            checker.body(&module.providers[at].body);
-            self.config.root.providers[at].dependencies = checker.take_reads().dependencies(module);
-        }
-        (0..self.config.root.resources.len()).for_each(|at| self.link_resource(at));
 
         let (mut checker, module) = self.checker();
-        let mut output_reads = Vec::new();
+        checker.all(module.locals.iter().map(|local| &local.value));
         for output in module.outputs.values() {
             checker.all(output.depends_on.iter().chain([&output.value]));
-            output_reads.push(checker.take_reads());
         }
         for validation in module
             .variables
@@ -41,40 +35,41 @@ impl Loader {
         {
             checker.all([&validation.condition, &validation.message]);
         }
-        for (output, reads) in self.config.root.outputs.values_mut().zip(output_reads) {
-            output.reads = reads;
+        for block in &module.providers {
+            checker.repeated(&block.repetition, |checker| checker.body(&block.body));
         }
-        let located = |(from, to, span)| Move {
-            from,
-            to,
-            span: self.config.sources.locate(span),
-        };
-        self.config.root.moves = self.moves.drain(..).map(located).collect();
+        for block in &module.resources {
+            checker.all(block.bindings.iter().map(|binding| &binding.data));
+            checker.repeated(&block.repetition, |checker| {
+                checker.all(block.depends_on.iter().chain(&block.provider.key));
+                checker.body(&block.body);
+            });
+        }
+        for call in &module.calls {
+            checker.all(call.source.iter().chain(&call.version));
+            checker.repeated(&call.repetition, |checker| {
+                checker.all(&call.depends_on);
+                checker.all(call.providers.values().flat_map(|choice| &choice.key));
+                checker.all(call.arguments.values().map(|argument| &argument.value));
+            });
+        }
     }
 
     fn checker(&mut self) -> (Checker<'_>, &Module) {
-        let Self {
-            config,
-            faults,
-            refused,
-            ..
-        } = self;
-        (
-            Checker {
-                config,
-                refused,
-                faults,
-                repetition: &Repetition::Single,
-                reads: Reads::default(),
-            },
-            &config.root,
-        )
+        let checker = Checker {
+            module: &self.module,
+            sources: &self.config.sources,
+            refused: &self.refused,
+            faults: &mut self.faults,
+            keying: Keying::Single,
+        };
+        (checker, &self.module)
     }
 
     fn attach_bindings(&mut self) {
         for (target, binding) in std::mem::take(&mut self.bindings) {
-            match self.config.position(&target) {
-                Some(at) => self.config.root.resources[at].bindings.push(binding),
+            match self.module.find_block(block_name(&target)) {
+                Some(at) => self.module.resources[at].bindings.push(binding),
                 None => {
                     let (mut checker, _) = self.checker();
                     checker.declared(Reference::Block(block_name(&target)), binding.target);
@@ -82,100 +77,19 @@ impl Loader {
                 }
             }
         }
-        for block in &mut self.config.root.resources {
+        for block in &mut self.module.resources {
             block.bindings.sort_by(|a, b| a.key.cmp(&b.key));
         }
     }
-
-    fn link_locals(&mut self) {
-        let mut graph = DiGraph::<(), ()>::new();
-        let nodes: Vec<NodeIndex> = self
-            .config
-            .root
-            .locals
-            .iter()
-            .map(|_| graph.add_node(()))
-            .collect();
-        for (at, node) in nodes.iter().enumerate() {
-            let (mut checker, module) = self.checker();
-            checker.all([&module.locals[at].value]);
-            let reads = checker.take_reads();
-            graph.extend_with_edges(reads.locals.iter().map(|&read| (*node, nodes[read])));
-            self.config.root.locals[at].reads = reads;
-        }
-        // Unlike Tarjan's, this search does not recurse. Each group comes after those that it reads.
-        let module = &mut self.config.root;
-        for group in kosaraju_scc(&graph) {
-            let mut group: Vec<usize> = group.iter().map(|node| node.index()).collect();
-            group.sort_unstable();
-            let in_cycle =
-                group.len() > 1 || module.locals[group[0]].reads.locals.contains(&group[0]);
-            if in_cycle {
-                self.faults.push(cycle(module, &group));
-            }
-            for at in group {
-                module.locals[at].in_cycle = in_cycle;
-                module.locals[at].shortcut = module.locals[at].reads.shortcut(module);
-            }
-        }
-    }
-
-    fn link_resource(&mut self, at: usize) {
-        let (mut checker, module) = self.checker();
-        let block = &module.resources[at];
-        checker.all(block.bindings.iter().map(|binding| &binding.data));
-        let binding_dependencies = checker.take_reads().dependencies(module);
-        checker.all(block.repetition.expr());
-        let repetition_reads = checker.reads.clone();
-        checker.repetition = &block.repetition;
-        checker.all(&block.depends_on);
-        checker.body(&block.body);
-        let mut dependencies = checker.take_reads().dependencies(module);
-        match module.provider(&block.provider) {
-            Some(provider) => dependencies.extend(provider.dependencies.iter().cloned()),
-            None if block.provider.alias.is_some() && !module.incomplete => {
-                let message = format!("no provider block declares {}", block.provider);
-                checker.faults.push(
-                    Fault::new("undeclared_reference", block.header, message)
-                        .help("Add one with that alias."),
-                );
-            }
-            None => {}
-        }
-        let block = &mut self.config.root.resources[at];
-        block.dependencies = dependencies;
-        block.binding_dependencies = binding_dependencies;
-        block.repetition_reads = repetition_reads;
-    }
-}
-
-fn cycle(module: &Module, group: &[usize]) -> Fault {
-    const MOST_NAMED: usize = 10;
-    let names: Vec<_> = group
-        .iter()
-        .take(MOST_NAMED)
-        .map(|&at| format!("local.{}", module.locals[at].name))
-        .collect();
-    let message = match group.len() {
-        1 => format!("{} refers to itself", names[0]),
-        2..=MOST_NAMED => format!("{} refer to each other", names.join(", ")),
-        count => format!(
-            "{} and {} more refer to each other",
-            names.join(", "),
-            count - MOST_NAMED
-        ),
-    };
-    Fault::new("local_cycle", module.locals[group[0]].span, message)
-        .help("Remove one of the references.")
 }
 
 struct Checker<'a> {
-    config: &'a Config,
+    module: &'a Module,
+    sources: &'a Sources,
     refused: &'a [&'a str],
     faults: &'a mut Faults,
     /// That of the block whose body is being checked.
-    repetition: &'a Repetition,
-    reads: Reads,
+    keying: Keying,
 }
 
 impl Checker<'_> {
@@ -189,8 +103,12 @@ impl Checker<'_> {
         walk_body(body, &mut |visit| self.visit(visit));
     }
 
-    fn take_reads(&mut self) -> Reads {
-        std::mem::take(&mut self.reads)
+    /// Checks a block's `count` or `for_each`, and then the parts that may read its key.
+    fn repeated(&mut self, repetition: &Repetition, parts: impl FnOnce(&mut Self)) {
+        self.all(repetition.expr());
+        self.keying = repetition.keying();
+        parts(self);
+        self.keying = Keying::Single;
     }
 
     fn visit(&mut self, visit: Visit) {
@@ -201,7 +119,7 @@ impl Checker<'_> {
                 if let ExprKind::Call(call) = &*expr.kind {
                     self.faults.keep(functions::check_call(call));
                     if call.name.text.trim_start_matches("core::") == "sensitive" {
-                        self.config.sources.hide_literals(expr);
+                        self.sources.hide_literals(expr);
                     }
                 }
             }
@@ -215,16 +133,12 @@ impl Checker<'_> {
         let Some((reference, _)) = self.faults.keep(reference::parse(root, accesses, span)) else {
             return;
         };
-        let needs = match (reference, self.repetition) {
-            (Reference::CountIndex, Repetition::Single | Repetition::ForEach(_)) => "count",
-            (
-                Reference::EachKey | Reference::EachValue,
-                Repetition::Single | Repetition::Count(_),
-            ) => "for_each",
-            _ => {
-                self.reads.add(&self.config.root, reference);
-                return self.declared(reference, span);
+        let needs = match reference {
+            Reference::CountIndex if self.keying != Keying::Count => "count",
+            Reference::EachKey | Reference::EachValue if self.keying != Keying::ForEach => {
+                "for_each"
             }
+            _ => return self.declared(reference, span),
         };
         let message = format!("`{root}` exists only in the arguments of a block that has {needs}");
         self.faults
@@ -232,7 +146,7 @@ impl Checker<'_> {
     }
 
     fn declared(&mut self, reference: Reference, span: Span) {
-        let module = &self.config.root;
+        let module = self.module;
         let fault = |what: String| {
             Fault::new(
                 "undeclared_reference",
@@ -251,6 +165,11 @@ impl Checker<'_> {
                 fault(format!("local.{name}"))
                     .help("Declare it in a locals block.")
                     .suggest(name, module.locals.iter().map(|local| local.name.as_str()))
+            }
+            Reference::Module(name) if module.find_call(name).is_none() => {
+                fault(format!("module.{name}"))
+                    .help("Declare it with a module block.")
+                    .suggest(name, module.calls.iter().map(|call| &*call.name))
             }
             Reference::Block(wanted @ (kind, type_name, name))
                 if module.find_block(wanted).is_none() =>

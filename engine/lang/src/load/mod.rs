@@ -2,29 +2,37 @@
 
 mod arguments;
 mod blocks;
+mod call;
+mod flows;
 mod link;
+mod manifest;
+mod providers;
 mod resource;
 mod settings;
+mod tree;
 mod variable;
 mod version;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use purlin_model::{Address, Diagnostics, ResourceAddress};
+use purlin_model::{Diagnostics, ResourceAddress, Value};
 
 pub(crate) use link::repeated_keys;
+pub use manifest::normalize_module_source;
+pub use version::VersionConstraints;
 
-use crate::config::{Binding, Config};
+use crate::config::{Binding, Config, Module};
 use crate::fault::{Collect, Fault, Faults, Span};
 use crate::files::{self, Files};
 use crate::sources::unreadable;
 use crate::syntax::{self, Block, Expr, Name};
 
 const EXTENSIONS: [&str; 3] = [".tf", ".tofu", ".purlin.hcl"];
-const BLOCKS: [&str; 11] = [
+const BLOCKS: &[&str] = &[
     "binding",
     "data",
     "locals",
+    "module",
     "moved",
     "output",
     "provider",
@@ -34,23 +42,38 @@ const BLOCKS: [&str; 11] = [
     "terraform",
     "variable",
 ];
-const UNSUPPORTED_BLOCKS: [&str; 8] = [
+const UNSUPPORTED_BLOCKS: [&str; 7] = [
     "action",
     "check",
     "ephemeral",
     "import",
     "language",
-    "module",
     "policy",
     "removed",
 ];
 
-/// Loads the stack's folder. With errors, the result holds whatever could be read: it is fit for
+/// Loads the stack's folder and its modules. With errors, the result holds whatever could be read: it is fit for
 /// finding more errors, and never for planning.
 pub fn load(files: &dyn Files) -> (Config, Diagnostics) {
+    load_tree(files, None)
+}
+
+/// As [`load`], for a configuration that [awaits variables](Config::awaits_variables). A module
+/// whose source needs one that is unknown is left out, with a warning.
+pub fn load_with_variables(
+    files: &dyn Files,
+    variables: &BTreeMap<String, Value>,
+) -> (Config, Diagnostics) {
+    load_tree(files, Some(variables))
+}
+
+fn load_tree(
+    files: &dyn Files,
+    variables: Option<&BTreeMap<String, Value>>,
+) -> (Config, Diagnostics) {
     let mut loader = Loader::default();
-    loader.folder(files);
-    loader.link();
+    loader.tree(files, variables);
+    loader.connect();
     let Loader {
         config, mut faults, ..
     } = loader;
@@ -63,19 +86,37 @@ pub fn load(files: &dyn Files) -> (Config, Diagnostics) {
 struct Loader {
     config: Config,
     faults: Faults,
+    /// The one being read. The fields below are about it too.
+    module: Module,
     /// Where each name was first declared, by the words that a message would use for it.
     declared: HashMap<String, Span>,
     /// The kinds of unsupported block that were seen. References to them are the same fault.
     refused: Vec<&'static str>,
     bindings: Vec<(ResourceAddress, Binding)>,
-    moves: Vec<(Address, Address, Span)>,
 }
 
 impl Loader {
-    fn folder(&mut self, files: &dyn Files) {
-        let names = match files::visible(files, ".") {
+    /// Reads one folder, and gives its position among the modules. `call` is the source that
+    /// first led to it.
+    fn read_module(&mut self, files: &dyn Files, folder: &str, call: Option<Span>) -> usize {
+        self.module.folder = folder.to_owned();
+        self.folder(files, folder, call);
+        self.link();
+        self.declared.clear();
+        self.refused.clear();
+        self.config.modules.push(std::mem::take(&mut self.module));
+        self.config.modules.len() - 1
+    }
+
+    fn is_root(&self) -> bool {
+        self.config.modules.is_empty()
+    }
+
+    fn folder(&mut self, files: &dyn Files, folder: &str, call: Option<Span>) {
+        let names = match files::visible(files, folder) {
             Ok(names) => names,
-            Err(error) => return self.skip(unreadable(".", &error).into()),
+            Err(error) if call.is_none() => return self.skip(unreadable(".", &error).into()),
+            Err(error) => return self.skip(tree::not_found(folder, call, &error).into()),
         };
         let mut found = false;
         for name in &names {
@@ -101,10 +142,12 @@ impl Loader {
                         .into(),
                 );
             } else {
-                self.file(files, name);
+                self.file(files, &tree::join(folder, name));
             }
         }
-        if !found {
+        if !found && call.is_some() {
+            self.skip(tree::not_found(folder, call, &"it has no configuration files").into());
+        } else if !found {
             let fault = Fault::new(
                 "no_configuration",
                 None,
@@ -118,13 +161,14 @@ impl Loader {
 
     /// Reports a fault that leaves some declarations unread.
     fn skip(&mut self, faults: Faults) {
-        self.config.root.incomplete = true;
+        self.module.incomplete = true;
         self.faults.extend(faults);
     }
 
     fn file(&mut self, files: &dyn Files, name: &str) {
         let sources = &mut self.config.sources;
         let body = sources.read(files, name, true).and_then(|file| {
+            self.module.bytes += sources.text(file).len();
             syntax::parse_file(file, sources.text(file)).inspect_err(|faults| {
                 for span in faults
                     .iter()
@@ -161,6 +205,7 @@ impl Loader {
             "output" => self.output(block),
             "provider" => self.provider(block),
             "binding" => self.binding(block),
+            "module" => self.call(block),
             "moved" => self.moved(block),
             "terraform" => self.terraform(block),
             "purlin" => self.purlin(block),
@@ -233,11 +278,24 @@ impl Loader {
         false
     }
 
+    /// Reads `"a.b"` as `a.b`, with a warning, where old configurations quote a reference.
+    fn unquoted(&mut self, expr: Expr) -> Expr {
+        let text = expr.as_literal().and_then(Value::as_str);
+        let Some(reference) = text.and_then(|text| syntax::quoted_traversal(text, expr.span))
+        else {
+            return expr;
+        };
+        let fault = Fault::new("deprecated", expr.span, "quoted references are deprecated");
+        self.faults.push(fault.help("Remove the quotes.").warning());
+        reference
+    }
+
     fn depends_on(&mut self, list: Option<Expr>) -> Vec<Expr> {
         let items = list.and_then(|list| self.faults.keep(arguments::items(list, "references")));
         let (references, others): (_, Vec<_>) = items
             .into_iter()
             .flatten()
+            .map(|item| self.unquoted(item))
             .partition(|item| item.as_traversal().is_some());
         self.faults.extend(others.iter().map(|item| {
             Fault::new(
@@ -252,7 +310,7 @@ impl Loader {
 }
 
 fn block_kinds() -> impl Iterator<Item = &'static str> {
-    BLOCKS.into_iter().chain(UNSUPPORTED_BLOCKS)
+    BLOCKS.iter().copied().chain(UNSUPPORTED_BLOCKS)
 }
 
 /// A file that does not parse has no tree to say what is sensitive, so this goes by its lines: it

@@ -4,8 +4,8 @@ use purlin_model::{BlockKind, InstanceKey, Mode, Path, ProviderAddress, Resource
 
 use super::Loader;
 use super::arguments::{Arguments, items};
-use crate::config::{IgnoreChanges, Lifecycle, Repetition, ResourceBlock};
-use crate::fault::{Collect, Fault, Outcome, Span};
+use crate::config::{IgnoreChanges, Lifecycle, ProviderChoice, Repetition, Resource};
+use crate::fault::{Collect, Fault, Span};
 use crate::parse_duration;
 use crate::reference::instance_key;
 use crate::syntax::{Access, Block, Expr};
@@ -27,58 +27,60 @@ impl Loader {
         }
         let mut arguments = Arguments::of(block);
         arguments.refuse(&["provisioner", "connection"]);
-        let repetition = match (arguments.take("count"), arguments.take("for_each")) {
-            (None, None) => Repetition::Single,
-            (Some(count), None) => Repetition::Count(count),
-            (count, Some(for_each)) => {
-                self.faults.extend(count.map(|count| {
-                    Fault::new(
-                        "invalid_count",
-                        count.span,
-                        "a block cannot have both count and for_each",
-                    )
-                    .help("Remove one of them.")
-                }));
-                Repetition::ForEach(for_each)
-            }
-        };
-        let chosen = arguments
-            .take("provider")
-            .and_then(|expr| self.faults.keep(provider_address(&expr)));
+        let chosen = arguments.take("provider");
+        let chosen = chosen.and_then(|expr| self.provider_choice(expr));
         let prefix = type_name.text.split('_').next().unwrap_or_default();
-        let (mut lifecycle, mut ignored_at) = Default::default();
+        let (mut lifecycle, mut ignored_at, mut enabled) = Default::default();
         for block in arguments.unlabelled_blocks("lifecycle") {
             if self.declare(format!("the lifecycle of {address}"), block.header()) {
-                (lifecycle, ignored_at) = self.lifecycle(block, kind);
+                let mut settings = Arguments::of(block);
+                enabled = settings.take("enabled");
+                (lifecycle, ignored_at) = self.lifecycle(settings, kind);
             }
         }
-        let block = ResourceBlock {
+        let block = Resource {
             address,
-            provider: chosen.unwrap_or(ProviderAddress {
-                name: prefix.into(),
-                alias: None,
+            provider: chosen.unwrap_or(ProviderChoice {
+                address: ProviderAddress::new(prefix, None),
+                key: None,
+                span: header,
             }),
-            dependencies: Default::default(),
-            binding_dependencies: Default::default(),
             lifecycle,
             header,
-            repetition,
-            repetition_reads: Default::default(),
+            repetition: self.repetition(&mut arguments, enabled),
             depends_on: self.depends_on(arguments.take("depends_on")),
             body: arguments.rest(&mut self.faults),
             ignored_at,
             bindings: Vec::new(),
         };
-        self.config.root.resources.push(block);
+        self.module.resources.push(block);
     }
 
-    fn lifecycle(&mut self, block: Block, kind: BlockKind) -> (Lifecycle, Vec<Span>) {
-        let mut arguments = Arguments::of(block);
+    pub(super) fn repetition(
+        &mut self,
+        arguments: &mut Arguments,
+        enabled: Option<Expr>,
+    ) -> Repetition {
+        let written = [
+            arguments.take("for_each").map(Repetition::ForEach),
+            arguments.take("count").map(Repetition::Count),
+            enabled.map(Repetition::Enabled),
+        ];
+        let mut written = written.into_iter().flatten();
+        let repetition = written.next().unwrap_or(Repetition::Single);
+        for extra in written {
+            let message = "a block may have only one of count, for_each and enabled";
+            let fault = Fault::new("invalid_count", extra.expr().map(|e| e.span), message);
+            self.faults.push(fault.help("Remove one of them."));
+        }
+        repetition
+    }
+
+    fn lifecycle(&mut self, mut arguments: Arguments, kind: BlockKind) -> (Lifecycle, Vec<Span>) {
         arguments.refuse(&[
             "precondition",
             "postcondition",
             "replace_triggered_by",
-            "enabled",
             "destroy",
             "action_trigger",
         ]);
@@ -121,13 +123,14 @@ impl Loader {
             .faults
             .keep(items(list, "arguments"))
             .unwrap_or_default();
-        let (paths, spans) = items.iter().filter_map(|item| {
+        let (paths, spans) = items.into_iter().filter_map(|item| {
+            let item = self.unquoted(item);
             let invalid = || {
                 Fault::new("invalid_value", item.span, "this does not name an argument")
                     .help("Write NAME, NAME.KEY, NAME[\"key\"] or NAME[0], without quotes around it.")
                     .into()
             };
-            Some((self.faults.keep(path(item).ok_or_else(invalid))?, item.span))
+            Some((self.faults.keep(path(&item).ok_or_else(invalid))?, item.span))
         }).unzip();
         (IgnoreChanges::Paths(paths), spans)
     }
@@ -147,26 +150,4 @@ fn path(expr: &Expr) -> Option<Path> {
         .into_iter()
         .chain(steps)
         .collect()
-}
-
-fn provider_address(expr: &Expr) -> Outcome<ProviderAddress> {
-    match expr.as_traversal() {
-        Some((name, [])) => Ok(ProviderAddress {
-            name: name.into(),
-            alias: None,
-        }),
-        Some((name, [Access::Attribute(alias)])) => Ok(ProviderAddress {
-            name: name.into(),
-            alias: Some(alias.text.as_str().into()),
-        }),
-        Some((_, [_, Access::Index(_)])) => {
-            Err(Fault::unsupported(expr.span, "for_each on providers").into())
-        }
-        _ => {
-            let fault = Fault::new("invalid_value", expr.span, "this does not name a provider");
-            Err(fault
-                .help("Write NAME or NAME.ALIAS, without quotes.")
-                .into())
-        }
-    }
 }

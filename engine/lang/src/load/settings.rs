@@ -3,14 +3,15 @@
 use purlin_model::Type;
 
 use super::Loader;
-use super::arguments::Arguments;
-use super::version::{Constraints, LANGUAGE_LEVEL};
+use super::arguments::{Arguments, items};
+use super::call::provider_name;
+use super::version::{LANGUAGE_LEVEL, VersionConstraints};
 use crate::config::Requirement;
 use crate::eval;
 use crate::fault::{Collect, Fault, Outcome};
 use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, Name};
 
-const A_CONSTRAINT: &str = r#"a version constraint, such as ">= 1.5, < 2.0""#;
+pub(super) const A_CONSTRAINT: &str = r#"a version constraint, such as ">= 1.5, < 2.0""#;
 
 impl Loader {
     pub(super) fn terraform(&mut self, block: Block) {
@@ -18,7 +19,7 @@ impl Loader {
         let mut arguments = Arguments::of(block);
         arguments.refuse(&["encryption", "experiments", "language", "provider_meta"]);
         if let Some((constraints, span)) =
-            arguments.parsed("required_version", A_CONSTRAINT, Constraints::parse)
+            arguments.parsed("required_version", A_CONSTRAINT, VersionConstraints::parse)
             && !constraints.allow_language_level()
         {
             let (major, minor) = LANGUAGE_LEVEL;
@@ -66,7 +67,7 @@ impl Loader {
                     .keep(requirement(&name, value))
                     .filter(|_| is_new)
                 {
-                    self.config.root.requirements.insert(name.text, requirement);
+                    self.module.requirements.insert(name.text, requirement);
                 }
             }
         }
@@ -74,6 +75,11 @@ impl Loader {
     }
 
     pub(super) fn purlin(&mut self, block: Block) {
+        if !self.is_root() {
+            let message = "this `purlin` block has no effect, since it is not in the root module";
+            let fault = Fault::new("settings_ignored", block.header(), message);
+            return self.faults.push(fault.warning());
+        }
         self.labels(&block, []);
         for Attribute { name, .. } in &block.body.attributes {
             self.declare(format!("the setting {}", name.text), name.span);
@@ -147,7 +153,17 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
         labels: Vec::new(),
         body,
     });
-    arguments.refuse(&["configuration_aliases"]);
+    let mut aliases = Vec::new();
+    if let Some(list) = arguments.take("configuration_aliases") {
+        for item in items(list, "providers")? {
+            let alias = provider_name(&item).filter(|alias| *alias.name == provider.text);
+            aliases.push(alias.ok_or_else(|| {
+                let message = format!("this does not name a configuration of {}", provider.text);
+                Fault::new("invalid_value", item.span, message)
+                    .help(format!("Write {}.ALIAS, without quotes.", provider.text))
+            })?);
+        }
+    }
     let source = arguments.parsed(
         "source",
         r#"a provider's source, such as "hashicorp/aws""#,
@@ -162,12 +178,13 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
         },
     );
     let version = arguments.parsed("version", A_CONSTRAINT, |text| {
-        Constraints::parse(text).map(|_| text.to_owned())
+        VersionConstraints::parse(text).map(|_| text.to_owned())
     });
     let mut faults = Vec::new();
     arguments.finish(&mut faults);
     faults.or(Requirement {
         source: source.map(|(text, _)| text),
         version: version.map(|(text, _)| text),
+        aliases,
     })
 }

@@ -86,7 +86,7 @@ impl Loader {
         }
         arguments.finish(&mut self.faults);
         if self.declare(format!("var.{}", name.text), variable.header) {
-            self.config.root.variables.insert(name.text, variable);
+            self.module.variables.insert(name.text, variable);
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) use cursor::curly_quote;
 pub(crate) use shape::missing_argument;
 pub(crate) use walk::{Visit, walk, walk_block, walk_body};
 
-use crate::fault::Outcome;
+use crate::fault::{Outcome, Span};
 
 pub(crate) fn parse_file(file: u32, text: &str) -> Outcome<Body> {
     Parser::new(file, text).file()
@@ -49,6 +49,26 @@ fn nested_parser(file: u32, text: &str, depth: usize) -> Outcome<Parser<'_>> {
     let mut parser = Parser::new(file, text);
     (0..depth).try_for_each(|_| parser.descend())?;
     Ok(parser)
+}
+
+/// The traversal, with constant keys, that a string holds. Each of its parts is placed at `span`.
+pub(crate) fn quoted_traversal(text: &str, span: Span) -> Option<Expr> {
+    let parsed = parse_expression(span.file, text).ok()?;
+    let (root, accesses) = parsed.as_traversal()?;
+    let placed = accesses.iter().map(|access| match access {
+        Access::Attribute(name) => Some(Access::Attribute(Name {
+            span,
+            ..name.clone()
+        })),
+        Access::Index(key) => {
+            let key = ExprKind::Literal(key.as_literal()?.clone());
+            Some(Access::Index(Expr::new(key, span)))
+        }
+        Access::Splat(..) => None,
+    });
+    let root = Expr::new(ExprKind::Name(root.to_owned()), span);
+    let kind = ExprKind::Traversal(root, placed.collect::<Option<_>>()?);
+    Some(Expr::new(kind, span))
 }
 
 pub(crate) fn is_identifier(text: &str) -> bool {

@@ -18,7 +18,7 @@ pub fn missing_variables(
     inputs: &VariableInputs,
 ) -> Vec<MissingVariable> {
     let given = Gathering::from(config, files, inputs).given;
-    (config.root.variables.iter())
+    (config.root().variables.iter())
         .filter(|(name, variable)| variable.default.is_none() && !given.contains_key(name.as_str()))
         .map(|(name, variable)| MissingVariable {
             name: name.clone(),

@@ -49,7 +49,7 @@ struct Gathering<'a> {
 /// Every variable as an unknown of its type.
 pub fn unknown_variables(config: &Config) -> BTreeMap<String, Value> {
     config
-        .root
+        .root()
         .variables
         .iter()
         .map(|(name, variable)| (name.clone(), variable.unknown()))
@@ -67,7 +67,7 @@ pub fn resolve_variables(
     let mut gathering = Gathering::from(config, files, inputs);
     let mut values = BTreeMap::new();
     let mut declaration_faults = Faults::new();
-    for (name, variable) in &config.root.variables {
+    for (name, variable) in &config.root().variables {
         let given = gathering.given.get(name.as_str());
         let faults = match given {
             Some(Given::Value(..)) => &mut gathering.faults,
@@ -80,7 +80,7 @@ pub fn resolve_variables(
         values.insert(name.clone(), value.unwrap_or_else(|| variable.unknown()));
     }
     for (name, faults) in Evaluation::before_the_run(config, files, &values).failed_validations() {
-        values.insert(name.clone(), config.root.variables[&name].unknown());
+        values.insert(name.clone(), config.root().variables[&name].unknown());
         declaration_faults.extend(faults);
     }
     let mut diagnostics = gathering.sources.diagnose(gathering.faults);
@@ -168,14 +168,14 @@ impl<'a> Gathering<'a> {
                 self.undeclared(&name.text, Some(name.span))
                     .map(Fault::warning),
             );
-            if let Some((declared, _)) = self.config.root.variables.get_key_value(&name.text) {
+            if let Some((declared, _)) = self.config.root().variables.get_key_value(&name.text) {
                 self.given.insert(declared, Given::Value(value, name.span));
             }
         }
     }
 
     fn undeclared(&self, name: &str, span: Option<Span>) -> Option<Fault> {
-        let module = &self.config.root;
+        let module = self.config.root();
         (!module.variables.contains_key(name) && !module.incomplete).then(|| {
             Fault::new(
                 "undeclared_variable",
@@ -227,15 +227,7 @@ fn resolve(name: &str, variable: &Variable, given: Option<&Given>) -> Outcome<Va
                 .ok_or_else(|| missing(name, span).into());
         }
     };
-    if value.is_null() && !variable.nullable {
-        return variable
-            .default
-            .clone()
-            .ok_or_else(|| invalid(&"it is null, but nullable is false").into());
-    }
-    variable
-        .conform(value)
-        .map_err(|error| invalid(&error).into())
+    variable.accept(value).map_err(|why| invalid(&why).into())
 }
 
 fn missing(name: &str, span: Span) -> Fault {

@@ -82,7 +82,7 @@ fn a_faulty_lifecycle_setting_is_never_read_as_unset() {
         ("prevent_destroy = \"yes\"", "wrong_type"),
         ("prevent_destory = true", "unknown_argument"),
         ("timeout = \"10\"", "invalid_value"),
-        ("ignore_changes = [\"a\"]", "invalid_value"),
+        ("ignore_changes = [\"a b\"]", "invalid_value"),
         ("replace_triggered_by = []", "unsupported"),
         ("precondition {}", "unsupported"),
     ] {
@@ -115,7 +115,6 @@ fn durations_need_units() {
 #[test]
 fn what_is_unsupported_is_refused_once_by_name() {
     for (text, name) in [
-        ("module \"m\" {}\nlocals { a = module.m.x }", "module"),
         (
             "ephemeral \"t\" \"e\" {}\nlocals { a = ephemeral.t.e }",
             "ephemeral",
@@ -129,7 +128,6 @@ fn what_is_unsupported_is_refused_once_by_name() {
         ),
         ("variable \"v\" { ephemeral = true }", "ephemeral"),
         ("provider \"p\" { for_each = {} }", "for_each"),
-        ("moved {\nfrom = module.a\nto = t.b\n}", "module"),
         ("purlin { on_orphan = \"ask\" }", "ask"),
     ] {
         let (_, diagnostics) = load(&main_tf(text));
@@ -238,12 +236,26 @@ fn settings_are_read_and_a_backend_warns() {
         (Some("shop"), Some("https://purlin.example"))
     );
     assert_eq!(config.includes(), ["../shared"]);
-    assert_eq!(config.provider_source("cloud").as_str(), "hashicorp/aws");
+    assert_eq!(
+        config
+            .provider_source(&ProviderAddress::new("cloud", None))
+            .as_str(),
+        "hashicorp/aws"
+    );
     assert_eq!(config.provider_version("cloud"), Some("~> 5.0"));
-    assert_eq!(config.provider_source("fs").as_str(), "fs");
+    assert_eq!(
+        config
+            .provider_source(&ProviderAddress::new("fs", None))
+            .as_str(),
+        "fs"
+    );
     let moved = &config.moves()[0];
     assert_eq!(
-        (&moved.from, &moved.to, moved.span.line),
-        (&instance("t.a[0]"), &instance("t.b[\"k\"]"), 13)
+        (
+            moved.from.to_string(),
+            moved.to.to_string(),
+            moved.span.line
+        ),
+        ("t.a[0]".into(), "t.b[\"k\"]".into(), 13)
     );
 }

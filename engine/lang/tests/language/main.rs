@@ -13,7 +13,9 @@ mod variables;
 use purlin_lang::{
     Config, Evaluation, MemoryFiles, Surroundings, VariableInputs, load, resolve_variables,
 };
-use purlin_model::{Address, Diagnostics, Presence, ResourceAddress, Schema, Type, Value};
+use purlin_model::{
+    Address, Diagnostics, Presence, ProviderAddress, ResourceAddress, Schema, Type, Value,
+};
 
 fn main_tf(text: &str) -> MemoryFiles {
     MemoryFiles::of(&[("main.tf", text)])

@@ -1,4 +1,4 @@
-use purlin_model::{Attribute, Nested, Nesting, Path, ProviderAddress, Shape, Step};
+use purlin_model::{Attribute, Nested, Nesting, Path, Shape, Step};
 
 use super::*;
 
@@ -163,10 +163,7 @@ fn a_required_argument_that_is_misspelt_or_null_is_one_fault() {
 
 #[test]
 fn a_provider_without_a_block_is_empty() {
-    let provider = |name: &str| ProviderAddress {
-        name: name.into(),
-        alias: None,
-    };
+    let provider = |name: &str| ProviderAddress::new(name, None);
     evaluate("provider \"p\" { size = \"3\" }", |evaluation| {
         let size = |name| {
             evaluation

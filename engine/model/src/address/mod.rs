@@ -1,12 +1,15 @@
 //! Where things live in a configuration. Text is parsed into these types once, at the edge.
 
+mod module;
 mod parse;
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use module::{CallPath, ModulePath, ModuleStep};
 pub use parse::{AddressPrefix, ParseAddressError};
 
 /// Tells apart the instances of a block with `count` or `for_each`.
@@ -14,32 +17,6 @@ pub use parse::{AddressPrefix, ParseAddressError};
 pub enum InstanceKey {
     Index(u64),
     Key(Arc<str>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ModuleStep {
-    pub name: Arc<str>,
-    pub key: Option<InstanceKey>,
-}
-
-/// A module instance, such as `module.net["eu"].module.subnet`. Empty at the root.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ModulePath(Arc<[ModuleStep]>);
-
-impl ModulePath {
-    pub fn root() -> Self {
-        Self::default()
-    }
-
-    pub fn steps(&self) -> &[ModuleStep] {
-        &self.0
-    }
-}
-
-impl FromIterator<ModuleStep> for ModulePath {
-    fn from_iter<I: IntoIterator<Item = ModuleStep>>(steps: I) -> Self {
-        Self(steps.into_iter().collect())
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,10 +37,10 @@ impl BlockKind {
     }
 }
 
-/// A block within one module instance, standing for all of the block's instances.
+/// A block as it is written. It stands for all of its instances, in every instance of its module.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceAddress {
-    pub module: ModulePath,
+    pub module: CallPath,
     pub kind: BlockKind,
     pub type_name: Arc<str>,
     pub name: Arc<str>,
@@ -73,43 +50,106 @@ impl ResourceAddress {
     /// A block of the root module.
     pub fn new(kind: BlockKind, type_name: &str, name: &str) -> Self {
         Self {
-            module: ModulePath::root(),
+            module: CallPath::root(),
             kind,
             type_name: type_name.into(),
             name: name.into(),
         }
     }
 
+    /// An instance whose modules have no keys. With no key either, it sorts before all the block's
+    /// instances, and stands for them where they are not known.
     pub fn instance(&self, key: Option<InstanceKey>) -> Address {
         Address {
             resource: self.clone(),
+            module: self.module.without_keys(),
+            key,
+        }
+    }
+
+    /// An instance in one instance of the block's own module.
+    pub fn instance_in(&self, module: &ModulePath, key: Option<InstanceKey>) -> Address {
+        debug_assert_eq!(module.calls(), self.module);
+        Address {
+            resource: self.clone(),
+            module: module.clone(),
             key,
         }
     }
 }
 
-/// One instance of a block, and the key of its row. A block's instances sort next to each other.
+/// One instance of a block, and the key of its row. A block's instances sort next to each other,
+/// whichever instances of its module they are in.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     pub resource: ResourceAddress,
+    /// Has the same names as the block's module.
+    module: ModulePath,
     pub key: Option<InstanceKey>,
 }
 
 impl Address {
+    pub fn module(&self) -> &ModulePath {
+        &self.module
+    }
+
+    /// The same type, name and key in another module instance.
+    pub fn in_module(&self, module: ModulePath) -> Self {
+        let mut moved = self.clone();
+        moved.resource.module = module.calls();
+        moved.module = module;
+        moved
+    }
+
+    pub fn with_key(&self, key: Option<InstanceKey>) -> Self {
+        Self {
+            key,
+            ..self.clone()
+        }
+    }
+
     /// The address within its module.
     pub fn logical_id(&self) -> Self {
-        let mut within = self.clone();
-        within.resource.module = ModulePath::root();
-        within
+        self.in_module(ModulePath::root())
+    }
+
+    /// The order in which people see addresses, with each module instance's together.
+    pub fn listing_order(&self, other: &Self) -> Ordering {
+        self.module.cmp(&other.module).then_with(|| self.cmp(other))
     }
 }
 
 /// A `provider` block, which need not be written out if it has no alias.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProviderAddress {
-    /// The name that the configuration uses for the provider.
+    /// The module that holds the block. Such a module has only one instance.
+    #[serde(default)]
+    pub module: CallPath,
+    /// The name that this module uses for the provider.
     pub name: Arc<str>,
     pub alias: Option<Arc<str>>,
+    /// Which instance, if the block has `for_each`.
+    #[serde(default)]
+    pub key: Option<Arc<str>>,
+}
+
+impl ProviderAddress {
+    /// A block of the root module.
+    pub fn new(name: &str, alias: Option<&str>) -> Self {
+        Self {
+            module: CallPath::root(),
+            name: name.into(),
+            alias: alias.map(Arc::from),
+            key: None,
+        }
+    }
+
+    pub fn with_key(&self, key: Option<Arc<str>>) -> Self {
+        Self {
+            key,
+            ..self.clone()
+        }
+    }
 }
 
 /// Which provider: a plugin's bare name, such as `fs`, or a registry source.
@@ -156,13 +196,8 @@ impl fmt::Display for InstanceKey {
     }
 }
 
-impl fmt::Display for ResourceAddress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for step in self.module.steps() {
-            write!(f, "module.{}", step.name)?;
-            step.key.iter().try_for_each(|key| key.fmt(f))?;
-            f.write_str(".")?;
-        }
+impl ResourceAddress {
+    fn fmt_within_module(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = match self.kind {
             BlockKind::Data => "data.",
             BlockKind::Task => "task.",
@@ -173,19 +208,29 @@ impl fmt::Display for ResourceAddress {
     }
 }
 
+impl fmt::Display for ResourceAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.module.prefix())?;
+        self.fmt_within_module(f)
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.resource, f)?;
+        f.write_str(&self.module.prefix())?;
+        self.resource.fmt_within_module(f)?;
         self.key.iter().try_for_each(|key| key.fmt(f))
     }
 }
 
 impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)?;
+        write!(f, "{}{}", self.module.prefix(), self.name)?;
         self.alias
             .iter()
-            .try_for_each(|alias| write!(f, ".{alias}"))
+            .try_for_each(|alias| write!(f, ".{alias}"))?;
+        let key = self.key.clone().map(InstanceKey::Key);
+        key.iter().try_for_each(|key| key.fmt(f))
     }
 }
 

@@ -16,7 +16,7 @@ pub struct ParseAddressError {
 }
 
 /// An address that stands for everything under it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AddressPrefix {
     /// A last step without a key covers every instance of that module.
     Module(ModulePath),
@@ -44,10 +44,11 @@ impl AddressPrefix {
         match self {
             Self::Resource(prefix) => {
                 prefix.resource == address.resource
+                    && prefix.module == address.module
                     && (prefix.key.is_none() || prefix.key == address.key)
             }
             Self::Module(prefix) => {
-                let steps = address.resource.module.steps();
+                let steps = address.module.steps();
                 let Some((last, parents)) = prefix.steps().split_last() else {
                     return true;
                 };
@@ -63,19 +64,9 @@ impl AddressPrefix {
 impl fmt::Display for AddressPrefix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Module(module) => module.fmt(f),
             Self::Resource(address) => address.fmt(f),
-            Self::Module(module) => {
-                let steps: Vec<_> = module.steps().iter().map(ToString::to_string).collect();
-                f.write_str(&steps.join("."))
-            }
         }
-    }
-}
-
-impl fmt::Display for ModuleStep {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "module.{}", self.name)?;
-        self.key.iter().try_for_each(|key| key.fmt(f))
     }
 }
 
@@ -163,11 +154,8 @@ fn prefix(text: &str) -> Result<AddressPrefix, &'static str> {
     let [(type_name, None), (name, key)] = rest else {
         return Err("expected TYPE.NAME, with an optional [KEY]");
     };
-    let resource = ResourceAddress {
-        module,
-        ..ResourceAddress::new(kind, type_name, name)
-    };
-    Ok(AddressPrefix::Resource(resource.instance(key.clone())))
+    let within = ResourceAddress::new(kind, type_name, name).instance(key.clone());
+    Ok(AddressPrefix::Resource(within.in_module(module)))
 }
 
 fn error(text: &str, problem: &'static str) -> ParseAddressError {
@@ -200,12 +188,10 @@ impl FromStr for ResourceAddress {
     type Err = ParseAddressError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.parse()? {
-            Address {
-                resource,
-                key: None,
-            } => Ok(resource),
-            _ => Err(error(text, "it names one instance, not a block")),
+        let address: Address = text.parse()?;
+        match address == address.resource.instance(None) {
+            true => Ok(address.resource),
+            false => Err(error(text, "it names one instance, not a block")),
         }
     }
 }
@@ -255,6 +241,7 @@ mod tests {
         };
         assert!(covers("a.b", "a.b[1]"));
         assert!(covers("module.m", "module.m[0].module.n.a.b"));
+        assert!(!covers("module.m[1].a.b", "module.m[0].a.b"));
         assert!(!covers("a.b[1]", "a.b[10]"));
         assert!(!covers("a.b", "a.bc"));
         assert!(!covers("a.b", "module.m.a.b"));

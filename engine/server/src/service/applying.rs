@@ -50,7 +50,7 @@ pub async fn apply(run: &Run, request: pb::ApplyRequest) -> Result<Outcome, Diag
         None => {
             let stored = load(state, id).await?;
             check_stack(state, &stored, &caller).await?;
-            (Configuration::from_plan(&caller, &stored.files), stored)
+            (Configuration::from_plan(&caller, &stored), stored)
         }
     };
     check_digest(&stored, &request.digest)?;

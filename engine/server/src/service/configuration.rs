@@ -1,11 +1,12 @@
 //! A loaded configuration, with the files behind it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use purlin_core::Source;
-use purlin_lang::{Config, Files, MemoryFiles};
-use purlin_model::store::PlanFiles;
-use purlin_model::{Diagnostic, Diagnostics};
+use purlin_lang::{Config, Files, MemoryFiles, VariableInputs};
+use purlin_model::store::{PlanFiles, StoredPlan};
+use purlin_model::{Diagnostic, Diagnostics, Value};
 
 use super::stacks::Naming;
 use crate::caller::Caller;
@@ -23,13 +24,15 @@ pub struct Configuration {
 impl Configuration {
     pub fn from_disk(caller: &Caller) -> Self {
         let files = DiskFiles::new(caller, PlanFiles::new());
-        let (config, diagnostics) = load(&files);
+        let (config, diagnostics) = load(&files, None);
         Self::new(caller, config, files, diagnostics)
     }
 
     /// The configuration that a plan was made from, whatever the disk holds now.
-    pub fn from_plan(caller: &Caller, files: &PlanFiles) -> Self {
-        let (config, diagnostics) = load(&MemoryFiles::from_iter(files.clone()));
+    pub fn from_plan(caller: &Caller, stored: &StoredPlan) -> Self {
+        let files = &stored.files;
+        let variables = Some(&stored.plan.variables);
+        let (config, diagnostics) = load(&MemoryFiles::from_iter(files.clone()), variables);
         Self::new(
             caller,
             config,
@@ -62,6 +65,19 @@ impl Configuration {
         }
     }
 
+    /// Gives the variables their values, and loads the modules whose sources need them. What is
+    /// wrong with the values is returned apart.
+    pub fn resolve_variables(
+        &mut self,
+        inputs: &VariableInputs,
+    ) -> (BTreeMap<String, Value>, Diagnostics) {
+        let (variables, found) = purlin_lang::resolve_variables(&self.config, &self.files, inputs);
+        if self.config.awaits_variables() {
+            (self.config, self.diagnostics) = load(&self.files, Some(&variables));
+        }
+        (variables, found)
+    }
+
     pub fn source(&self) -> Source<'_> {
         Source {
             config: &self.config,
@@ -84,8 +100,14 @@ impl Configuration {
     }
 }
 
-fn load(files: &dyn Files) -> (Arc<Config>, Diagnostics) {
-    let (config, mut diagnostics) = purlin_lang::load(files);
+fn load(
+    files: &dyn Files,
+    variables: Option<&BTreeMap<String, Value>>,
+) -> (Arc<Config>, Diagnostics) {
+    let (config, mut diagnostics) = match variables {
+        Some(variables) => purlin_lang::load_with_variables(files, variables),
+        None => purlin_lang::load(files),
+    };
     diagnostics.extend(require_local(&config).err());
     diagnostics.extend(
         config

@@ -29,7 +29,10 @@ pub async fn validate(run: &Run, scope: Scope) -> pb::ValidateConfigurationRespo
         &scope.caller,
         Limits::default(),
     );
-    let configuration = Configuration::from_disk(&scope.caller);
+    let mut configuration = Configuration::from_disk(&scope.caller);
+    // The sources of modules may need values. Nothing else does, so missing ones are no fault.
+    let inputs = request::variables(Vec::new(), &scope.caller);
+    configuration.resolve_variables(&inputs.unwrap_or_default());
     let variables = purlin_lang::unknown_variables(&configuration.config);
     let found = check(&context, &configuration, &scope.stage, &variables).await;
     let provider = |(source, version): (purlin_model::ProviderSource, _)| pb::ProviderInUse {
@@ -82,13 +85,12 @@ pub async fn create_plan(
         }
         let stage = queries::stage(state, &scope).await?;
         let earlier = plan_of_version(&*state.store, &stage, request.rollback_version).await?;
-        let configuration = Configuration::from_plan(&scope.caller, &earlier.files);
+        let configuration = Configuration::from_plan(&scope.caller, &earlier);
         (configuration, earlier.plan.variables.clone())
     } else {
         let inputs = request::variables(request.variables, &scope.caller)?;
         let mut loaded = Configuration::from_disk(&scope.caller);
-        let (variables, found) =
-            purlin_lang::resolve_variables(&loaded.config, &loaded.files, &inputs);
+        let (variables, found) = loaded.resolve_variables(&inputs);
         loaded.diagnostics.extend(found);
         (loaded, variables)
     };

@@ -49,7 +49,10 @@ pub async fn list_rows(
     let prefixes: Vec<AddressPrefix> = prefixes.collect::<Result<_, _>>()?;
     let (state, stage) = locate(engine, request.scope).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
-    let mut rows = (state.store.snapshot(&stage).await?.rows.into_iter())
+    let mut rows = Vec::from_iter(state.store.snapshot(&stage).await?.rows);
+    rows.sort_by(|(a, _), (b, _)| a.listing_order(b));
+    let mut rows = rows
+        .into_iter()
         .filter(move |(address, _)| {
             prefixes.is_empty() || prefixes.iter().any(|p| p.covers(address))
         })

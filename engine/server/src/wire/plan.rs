@@ -36,13 +36,18 @@ fn review(
     sensitive: Sensitive,
 ) -> impl Iterator<Item = Sent> {
     let entries = &plan.entries;
-    let planned = entries.iter().zip(1..).map(move |(planned, completed)| {
-        Sent::Planned(pb::Planned {
-            entry: Some(entry(planned, sensitive)),
-            completed,
-            total: entries.len() as u64,
-        })
-    });
+    let mut listed = Vec::from_iter(entries);
+    listed.sort_by(|a, b| a.address.listing_order(&b.address));
+    let planned = listed
+        .into_iter()
+        .zip(1..)
+        .map(move |(planned, completed)| {
+            Sent::Planned(pb::Planned {
+                entry: Some(entry(planned, sensitive)),
+                completed,
+                total: entries.len() as u64,
+            })
+        });
     let questions = entries.iter().filter_map(|entry| match &entry.work {
         Work::Ask(question) => Some(event::question(question)),
         _ => None,

@@ -42,10 +42,7 @@ pub fn origin() -> Origin {
         provider: Arc::new(ProviderRecord {
             source: ProviderSource::parse("fs"),
             version: "1".into(),
-            address: ProviderAddress {
-                name: "fs".into(),
-                alias: None,
-            },
+            address: ProviderAddress::new("fs", None),
             config: known(Value::empty_object()),
         }),
         type_name: "fs_file".into(),
@@ -99,6 +96,7 @@ pub fn plan(stage: StageId, reads: &[u32], writes: &[u32]) -> Plan {
         entries: Vec::new(),
         outputs: BTreeMap::new(),
         relocations: Default::default(),
+        deferred: Default::default(),
         complete: true,
         footprint: Footprint {
             reads: absent(reads),
