@@ -188,6 +188,7 @@ impl Scope<'_> {
                 .into());
             }
             Kind::Null(_) => Value::tuple([]),
+            Kind::Unknown(Type::Dynamic, _) => undecided(),
             Kind::Unknown(Type::List(ty) | Type::Set(ty), _) => {
                 Value::of_length(Type::list(type_of_each(ty)?), true, source.length_range())
             }

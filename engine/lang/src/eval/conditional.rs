@@ -59,8 +59,12 @@ pub(super) fn choose(
     };
     let result = match condition.as_bool() {
         Some(truth) => {
-            let converted = results[usize::from(!truth)].convert(&ty);
-            let converted = faults.keep(converted.map_err(|_| inconsistent().into()));
+            let (chosen, other) = (&results[usize::from(!truth)], &results[usize::from(truth)]);
+            let converted = chosen
+                .convert(&ty)
+                .ok()
+                .filter(|_| !is_too_mixed(chosen, other, &ty));
+            let converted = faults.keep(converted.ok_or_else(|| inconsistent().into()));
             converted.unwrap_or_else(|| Value::unknown(ty))
         }
         None if then.is_null() && otherwise.is_null() => Value::null(ty),
@@ -74,6 +78,13 @@ pub(super) fn choose(
             .union(then.marks())
             .union(otherwise.marks()),
     )
+}
+
+/// Beside a list or map of undecided type, OpenTofu does not unify a structure's elements.
+fn is_too_mixed(chosen: &Value, other: &Value, ty: &Type) -> bool {
+    ty.element() == Some(&Type::Dynamic)
+        && matches!(other.ty(), Type::List(_) | Type::Map(_))
+        && Value::settle_type(&mut Vec::from_iter(chosen.children().cloned())).is_none()
 }
 
 fn common_type(a: &Value, b: &Value) -> Option<Type> {

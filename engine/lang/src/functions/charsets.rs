@@ -106,7 +106,7 @@ impl Charset {
         let bytes = match *self {
             Self::First(_) => text.chars().map(|c| c as u8).collect(),
             Self::Utf16 { big_endian, marked } => {
-                let mark = (marked && !text.is_empty()).then_some(0xfeff);
+                let mark = marked.then_some(0xfeff);
                 let order = if big_endian {
                     u16::to_be_bytes
                 } else {
