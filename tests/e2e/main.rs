@@ -17,9 +17,12 @@ mod lifecycle;
 mod ownership;
 mod questions;
 mod random_kills;
+mod refresh_only;
 mod saved_plans;
 mod secrets;
 mod selection;
+mod show_json;
+mod state_edits;
 mod store;
 mod streams;
 #[path = "../support/mod.rs"]

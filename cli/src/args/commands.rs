@@ -181,10 +181,13 @@ Examples:
     },
 
     /// Show the state, or a saved plan
-    #[command(after_help = "Examples:\n  purlin show\n  purlin show next.plan")]
+    #[command(after_help = "Examples:\n  purlin show\n  purlin show -json next.plan")]
     Show {
         /// A plan saved by `purlin plan -out`
         file: Option<PathBuf>,
+        /// Print Terraform's JSON format, with sensitive values revealed
+        #[arg(long)]
+        json: bool,
     },
 
     /// Show the outputs of the last complete apply

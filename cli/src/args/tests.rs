@@ -62,7 +62,7 @@ fn a_value_may_look_like_a_flag() {
         (vec!["--".into()], vec!["-help".into()])
     );
     assert!(!request.force && !invoke(&format!("plan {flags}")).events);
-    let Command::Show { file } = arguments("show -- -odd").command else {
+    let Command::Show { file, .. } = arguments("show -- -odd").command else {
         panic!()
     };
     assert_eq!(file.unwrap().to_str(), Some("-odd"));
@@ -166,7 +166,7 @@ fn usage_errors_name_the_fault() {
         "state",
         "state mv a",
         "state show",
-        "show -json",
+        "show -raw",
         "plan -refresh-only -destroy",
         "plan extra",
         "plan -out",

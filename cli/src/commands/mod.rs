@@ -1,6 +1,7 @@
 //! Carries out each command through the engine.
 
 mod apply;
+mod describe;
 mod edit;
 mod graph;
 mod inspect;
@@ -114,8 +115,11 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
             request.rollback_version = to;
             apply::apply(context, request, &running, auto_approve, false).await
         }
-        Command::Show { file: Some(file) } => plan::show(context, &file).await,
-        Command::Show { file: None } => inspect::show(context).await,
+        Command::Show { file, json: true } => describe::show(context, file.as_deref()).await,
+        Command::Show {
+            file: Some(file), ..
+        } => plan::show(context, &file).await,
+        Command::Show { file: None, .. } => inspect::show(context).await,
         Command::Output { name, json, raw } => output::output(context, name, json, raw).await,
         Command::State(StateCommand::List { addresses }) => inspect::list(context, addresses).await,
         Command::State(StateCommand::Show { address }) => inspect::show_row(context, address).await,

@@ -21,6 +21,7 @@ pub async fn plan(
     detailed_exitcode: bool,
 ) -> Result<Exit> {
     let session = context.join().await?;
+    request.describable = out.is_some();
     session.complete(&mut request, running).await?;
     let report = session.create_plan(&request, running).await?;
     let plan = finished_plan(context, &report)?;

@@ -1,6 +1,7 @@
 //! Output for programs. These formats are a promise: add to them, but change nothing.
 
 pub mod events;
+pub mod terraform;
 #[cfg(test)]
 mod tests;
 pub mod value;
@@ -81,7 +82,20 @@ fn diagnostic(diagnostic: &Diagnostic) -> Json {
         "address": optional(&diagnostic.address),
         "path": diagnostic.path.as_ref().map(value::path),
         "range": diagnostic.source.as_ref().map(range),
+        "snippet": diagnostic.source.as_ref().and_then(snippet),
     })
+}
+
+fn snippet(span: &SourceSpan) -> Option<Json> {
+    let [before, marked, _] = split_excerpt(span)?;
+    Some(json!({
+        "context": null,
+        "code": span.excerpt,
+        "start_line": span.line,
+        "highlight_start_offset": before.len(),
+        "highlight_end_offset": before.len() + marked.len(),
+        "values": [],
+    }))
 }
 
 fn range(span: &SourceSpan) -> Json {

@@ -96,7 +96,7 @@ pub fn outputs(outputs: &Fields, reveal: bool) -> Json {
         .collect()
 }
 
-fn type_of(value: &Value) -> Json {
+pub fn type_of(value: &Value) -> Json {
     let element = |declared: &Option<Type>, first: Option<&Value>| match (declared, first) {
         (Some(declared), _) if declared.kind.is_some() => type_name(declared),
         (_, first) => first.map_or_else(|| "dynamic".into(), type_of),
@@ -128,7 +128,7 @@ fn type_of(value: &Value) -> Json {
     }
 }
 
-fn type_name(declared: &Type) -> Json {
+pub fn type_name(declared: &Type) -> Json {
     match &declared.kind {
         None => "dynamic".into(),
         Some(r#type::Kind::Primitive(primitive)) => match Primitive::try_from(*primitive) {

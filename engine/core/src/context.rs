@@ -121,6 +121,8 @@ pub struct PlanOptions {
     /// Use local variants, where a block does not say otherwise.
     pub dev: bool,
     pub answers: BTreeMap<Address, Answer>,
+    /// Keep the prior state with the plan.
+    pub describable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

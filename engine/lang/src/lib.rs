@@ -6,6 +6,7 @@
 //! This crate knows no providers and no state, and does no I/O except through [`Files`].
 
 mod config;
+pub mod declared;
 mod duration;
 mod eval;
 mod evaluation;
@@ -28,6 +29,7 @@ pub use evaluation::{Applying, Evaluation, Expansion, PartialExpansion, Surround
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
+pub use load::language_version;
 pub use load::{VersionConstraints, load, load_with_variables, normalize_module_source};
 pub use variables::{MissingVariable, missing_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

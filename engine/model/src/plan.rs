@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::inventory::Inventory;
 use crate::row::{Origin, Private, Row};
 use crate::{
     Address, InstanceId, Mode, Path, PlanId, ResourceAddress, StageId, Timestamp, Value, Version,
@@ -30,6 +31,9 @@ pub struct Plan {
     /// Nothing was left out or deferred, so a destroy must leave the stage empty.
     pub complete: bool,
     pub footprint: Footprint,
+    /// The stage as planning found it. Apply has no use for it, so it is kept only on request.
+    #[serde(default)]
+    pub prior: Option<Inventory>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -54,6 +54,7 @@ pub async fn plan_edit(
         outputs: BTreeMap::new(),
         deferred: BTreeSet::new(),
         complete: false,
+        prior: None,
         stage,
     })
 }

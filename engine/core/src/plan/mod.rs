@@ -16,6 +16,7 @@ mod observe;
 mod ordering;
 mod outline;
 mod pattern;
+mod prior;
 mod readiness;
 mod refresh;
 mod removals;
@@ -158,6 +159,7 @@ async fn run_stages<'a>(
     let (entries, denials) = guards::enforce(&planner, entries)?;
 
     let complete = planner.selection.is_everything() && walked.deferred.is_empty();
+    let prior = (options.describable).then(|| prior::of(&planner, &entries, &outputs));
     let outputs = match options.goal {
         _ if !complete => BTreeMap::new(),
         Goal::Repair | Goal::Edit(_) => BTreeMap::new(),
@@ -178,6 +180,7 @@ async fn run_stages<'a>(
         outputs,
         deferred: walked.deferred,
         complete,
+        prior,
     };
     Ok(match denials.has_errors() {
         true => Proposal::Denied(plan, denials),

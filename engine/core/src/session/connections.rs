@@ -131,7 +131,7 @@ impl Session<'_> {
                 .with_detail(cause)
                 .with_help(
                     "Restore the provider. If the type was renamed, the provider must declare \
-                     the old name as an alias.",
+                     the old name as an alias. To stop tracking the object, use `purlin state rm`.",
                 )
                 .about(address)
         };

@@ -183,6 +183,7 @@ pub(crate) struct Validation {
 }
 
 pub(crate) struct Output {
+    pub description: String,
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Expr>,

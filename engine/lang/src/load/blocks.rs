@@ -35,7 +35,7 @@ impl Loader {
         let mut arguments = Arguments::of(block);
         arguments.refuse(&["precondition", "deprecated"]);
         arguments.refuse_ephemeral();
-        arguments.text("description");
+        let description = arguments.text("description");
         let sensitive = arguments.flag("sensitive").unwrap_or(false);
         let depends_on = self.depends_on(arguments.take("depends_on"));
         if let Some(value) = arguments.require("value") {
@@ -46,6 +46,7 @@ impl Loader {
                 self.module.outputs.insert(
                     name.text,
                     Output {
+                        description: description.map(|(text, _)| text).unwrap_or_default(),
                         value,
                         sensitive,
                         depends_on,

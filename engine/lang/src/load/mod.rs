@@ -21,6 +21,7 @@ pub(crate) use link::repeated_keys;
 pub use manifest::normalize_module_source;
 pub use version::VersionConstraints;
 
+pub use self::version::language_version;
 use crate::config::{Binding, Config, Module};
 use crate::fault::{Collect, Fault, Faults, Span};
 use crate::files::{self, Files};

@@ -5,6 +5,10 @@ use std::cmp::Ordering;
 /// The release of OpenTofu whose language this is.
 pub(super) const LANGUAGE_LEVEL: (u64, u64) = (1, 11);
 
+pub fn language_version() -> String {
+    format!("{}.{}.0", LANGUAGE_LEVEL.0, LANGUAGE_LEVEL.1)
+}
+
 #[derive(Clone, Debug)]
 pub struct VersionConstraints(Vec<(&'static str, Version)>);
 

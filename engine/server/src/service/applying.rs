@@ -63,11 +63,11 @@ pub async fn apply(run: &Run, request: pb::ApplyRequest) -> Result<Outcome, Diag
     Ok(purlin_core::apply(&context, configuration.source(), &stored.plan).await)
 }
 
-fn plan_id(text: &str) -> Result<PlanId, Diagnostic> {
+pub fn plan_id(text: &str) -> Result<PlanId, Diagnostic> {
     Ok(request::id(text, "plan_id")?)
 }
 
-async fn load(state: &State, id: PlanId) -> Result<StoredPlan, Diagnostic> {
+pub async fn load(state: &State, id: PlanId) -> Result<StoredPlan, Diagnostic> {
     state.store.plan(id).await?.ok_or_else(|| {
         Diagnostic::error(
             "plan_not_found",
@@ -80,7 +80,7 @@ async fn load(state: &State, id: PlanId) -> Result<StoredPlan, Diagnostic> {
     })
 }
 
-fn check_digest(stored: &StoredPlan, digest: &str) -> Result<(), Diagnostic> {
+pub fn check_digest(stored: &StoredPlan, digest: &str) -> Result<(), Diagnostic> {
     if stored.digest == digest {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 mod applying;
 mod configuration;
 mod describing;
+mod facts;
 mod outbox;
 mod planning;
 mod queries;
@@ -134,6 +135,8 @@ impl pb::engine_server::Engine for Service {
     type GetPlanStream = Replies<pb::Events>;
     type ApplyStream = Replies<pb::Events>;
     type ListRowsStream = Replies<pb::ListRowsResponse>;
+    type DescribeStateStream = Replies<pb::Facts>;
+    type DescribePlanStream = Replies<pb::Facts>;
     type ListHistoryStream = Replies<pb::ListHistoryResponse>;
 
     async fn join(&self, _: Request<pb::JoinRequest>) -> Reply<Self::JoinStream> {
@@ -251,6 +254,24 @@ impl pb::engine_server::Engine for Service {
         let request = request.into_inner();
         self.query(async |engine| queries::get_outputs(engine, request).await)
             .await
+    }
+
+    async fn describe_state(
+        &self,
+        request: Request<pb::DescribeStateRequest>,
+    ) -> Reply<Replies<pb::Facts>> {
+        let request = request.into_inner();
+        let pages = self.query(async |engine| facts::state(engine, request).await);
+        Ok(pages.await?.map(|pages| pages.map(Ok).boxed()))
+    }
+
+    async fn describe_plan(
+        &self,
+        request: Request<pb::DescribePlanRequest>,
+    ) -> Reply<Replies<pb::Facts>> {
+        let request = request.into_inner();
+        let pages = self.query(async |engine| facts::plan(engine, request).await);
+        Ok(pages.await?.map(|pages| pages.map(Ok).boxed()))
     }
 
     async fn list_history(

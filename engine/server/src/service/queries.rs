@@ -1,6 +1,6 @@
 //! The calls that read state.
 
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use prost::Message;
 use purlin_model::address::AddressPrefix;
 use purlin_model::{Diagnostic, StageId};
@@ -51,7 +51,7 @@ pub async fn list_rows(
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let mut rows = Vec::from_iter(state.store.snapshot(&stage).await?.rows);
     rows.sort_by(|(a, _), (b, _)| a.listing_order(b));
-    let mut rows = rows
+    let rows = rows
         .into_iter()
         .filter(move |(address, _)| {
             prefixes.is_empty() || prefixes.iter().any(|p| p.covers(address))
@@ -60,17 +60,23 @@ pub async fn list_rows(
             true => state::row(&address, &stored.row, sensitive),
             false => state::row_summary(&address, &stored.row),
         });
+    Ok(pages(rows)
+        .map(|rows| pb::ListRowsResponse { rows })
+        .boxed())
+}
+
+pub fn pages<T: Message>(mut items: impl Iterator<Item = T>) -> impl Stream<Item = Vec<T>> {
     let next_page = move || {
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES
-            && let Some(row) = rows.next()
+            && let Some(item) = items.next()
         {
-            bytes += row.encoded_len();
-            page.push(row);
+            bytes += item.encoded_len();
+            page.push(item);
         }
-        (!page.is_empty()).then_some(pb::ListRowsResponse { rows: page })
+        (!page.is_empty()).then_some(page)
     };
-    Ok(stream::iter(std::iter::from_fn(next_page)).boxed())
+    stream::iter(std::iter::from_fn(next_page))
 }
 
 pub async fn get_row(

@@ -2,6 +2,8 @@
 //! errors never quote a value.
 
 pub mod call;
+mod declared;
+pub mod description;
 pub mod diagnostic;
 pub mod event;
 pub mod plan;

@@ -134,6 +134,7 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
         force: request.force,
         adopt: request.adopt,
         dev: request.dev,
+        describable: request.describable,
         answers: answers(&request.answers)?,
     })
 }

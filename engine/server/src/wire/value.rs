@@ -78,7 +78,7 @@ fn encode_number(number: &Number) -> ValueKind {
     }
 }
 
-fn encode_type(ty: &Type) -> pb::Type {
+pub fn encode_type(ty: &Type) -> pb::Type {
     let primitive = |primitive: pb::Primitive| TypeKind::Primitive(primitive.into());
     let kind = match ty {
         Type::Dynamic => return pb::Type::default(),

@@ -97,6 +97,7 @@ pub fn plan(stage: StageId, reads: &[u32], writes: &[u32]) -> Plan {
         outputs: BTreeMap::new(),
         relocations: Default::default(),
         deferred: Default::default(),
+        prior: None,
         complete: true,
         footprint: Footprint {
             reads: absent(reads),
