@@ -39,3 +39,19 @@ fn a_saved_plan_keeps_what_it_learnt_about_files() {
     let expected = r#"[["a"],false,"d41d8cd98f00b204e9800998ecf8427e",true]"#;
     assert_eq!(sandbox.read("report.txt"), expected);
 }
+
+#[test]
+fn a_tilde_is_the_callers_home() {
+    let mut sandbox = Sandbox::with(
+        r#"
+        resource "fs_file" "report" {
+          path    = "report.txt"
+          content = "${pathexpand("~/.ssh/key")} ${file("~/.ssh/key")}"
+        }"#,
+    );
+    sandbox.write("me/.ssh/key", "text");
+    sandbox.set_env("HOME", sandbox.path("me"));
+    sandbox.apply();
+    let expected = format!("{} text", sandbox.path("me/.ssh/key").display());
+    assert_eq!(sandbox.read("report.txt"), expected);
+}

@@ -3,7 +3,7 @@
 use purlin_model::value::{Kind, Type, Value};
 
 use super::{Scope, noun, or_undecided, pending, require, undecided};
-use crate::fault::{Fault, Faults, Outcome, Span};
+use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::syntax::{Access, Expr};
 
 impl Scope<'_> {
@@ -14,6 +14,11 @@ impl Scope<'_> {
         span: Span,
         faults: &mut Faults,
     ) -> Value {
+        if self.discarded
+            && let Some((Access::Splat(at, each), before)) = accesses.split_last()
+        {
+            return self.discarded_splat(root, before, (*at, each), faults);
+        }
         let outcome = match root.as_name() {
             Some(name) => self.reference(name, accesses, span),
             None => match self.try_value(root) {
@@ -27,6 +32,35 @@ impl Scope<'_> {
             },
         };
         or_undecided(outcome, faults)
+    }
+
+    /// A splat that fails still has the type of a sequence, for a conditional to go by.
+    fn discarded_splat(
+        &self,
+        root: &Expr,
+        before: &[Access],
+        (span, each): (Span, &[Access]),
+        faults: &mut Faults,
+    ) -> Value {
+        let earlier = faults.len();
+        let source = self.traversal(root, before, root.span.to(span), faults);
+        if faults.len() > earlier {
+            return undecided();
+        }
+        faults
+            .keep(self.splat(&source, each, span))
+            .unwrap_or_else(|| {
+                match source.ty() {
+                    _ if source.is_null() => undecided(),
+                    Type::List(_) | Type::Set(_) => Value::unknown(Type::list(Type::Dynamic)),
+                    Type::Tuple(types) => {
+                        Value::unknown(Type::tuple(types.iter().map(|_| Type::Dynamic)))
+                    }
+                    _ if source.is_never_null() => Value::unknown(Type::tuple([Type::Dynamic])),
+                    _ => undecided(),
+                }
+                .with_marks(source.marks())
+            })
     }
 
     pub(super) fn reference(&self, root: &str, accesses: &[Access], span: Span) -> Outcome<Value> {

@@ -97,7 +97,7 @@ fn coalesce(call: &Invocation) -> Outcome<Value> {
     {
         if value.is_unknown() {
             return Ok(pending(ty));
-        } else if !value.is_null() && !(ty == Type::String && value.as_str() == Some("")) {
+        } else if !value.is_null() && (ty != Type::String || value.as_str() != Some("")) {
             return Ok(value);
         }
     }
@@ -153,7 +153,10 @@ fn length(call: &Invocation) -> Outcome<Value> {
             let known = value.known_prefix().graphemes(true).count() as u64;
             (known, value.as_str().map(|_| known))
         }
-        _ => value.length_range(),
+        _ => {
+            let (least, most) = value.length_range();
+            (least, most.or(Some(i64::MAX.unsigned_abs())))
+        }
     };
     let count = |length: u64| i64::try_from(length).ok().map(Number::count);
     let facts = Refinement::between(true, count(least), most.and_then(count));

@@ -61,7 +61,7 @@ impl Chains<'_> {
 }
 
 /// Gives `write` each block's tokens and, if they are still in the buffer, its bytes.
-pub(super) fn split_into_blocks(input: &[u8], write: &mut dyn FnMut(&[Token], Option<&[u8]>)) {
+pub(super) fn split_into_blocks(input: &[u8], mut write: impl FnMut(&[Token], Option<&[u8]>)) {
     let mut chains = Chains {
         input,
         latest: vec![None; 1 << HASH_BITS],

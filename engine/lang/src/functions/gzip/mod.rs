@@ -40,7 +40,7 @@ fn decompress(call: &Invocation) -> Outcome<Value> {
 
 fn compress(input: &[u8]) -> Vec<u8> {
     let mut writer = blocks::Writer::default();
-    matches::split_into_blocks(input, &mut |tokens, raw| writer.block(tokens, raw));
+    matches::split_into_blocks(input, |tokens, raw| writer.block(tokens, raw));
     // OpenTofu flushes, then closes, and each leaves an empty block.
     writer.stored(&[], false);
     writer.stored(&[], true);
