@@ -72,3 +72,20 @@ fn destroy_spares_a_strangers_file_in_a_managed_folder() {
     sandbox.destroy();
     assert_eq!(sandbox.addresses(), [""; 0]);
 }
+
+#[test]
+fn adopting_keeps_what_is_ignored() {
+    let sandbox = Sandbox::with(
+        r#"
+        resource "fs_file" "a" {
+          path    = "a"
+          content = "declared"
+          lifecycle { ignore_changes = [content] }
+        }
+        "#,
+    );
+    sandbox.write("a", "found");
+    sandbox.ok("apply -auto-approve -adopt");
+    assert_eq!(sandbox.read("a"), "found");
+    sandbox.assert_plan_is_empty();
+}

@@ -104,3 +104,26 @@ fn errors_do_not_quote_a_sensitive_value() {
         output.exited(1).never_says(MARKER);
     }
 }
+
+#[test]
+fn a_value_that_becomes_sensitive_is_hidden_in_what_a_task_made_of_it() {
+    let configuration = |sensitive: bool| {
+        format!(
+            r#"
+            variable "token" {{ sensitive = {sensitive} }}
+            task "exec_command" "echo" {{
+              command = ["cat"]
+              input   = var.token
+            }}
+            resource "terraform_data" "copy" {{ input = task.exec_command.echo.stdout }}
+            "#
+        )
+    };
+    let mut sandbox = Sandbox::with(&configuration(false));
+    sandbox.set_env("TF_VAR_token", MARKER);
+    sandbox.apply();
+    sandbox.ok("show").says(MARKER);
+    sandbox.write("main.tf", configuration(true));
+    sandbox.apply().never_says(MARKER);
+    sandbox.ok("show").never_says(MARKER);
+}

@@ -51,3 +51,31 @@ fn a_selection_that_cannot_be_met_changes_nothing() {
     }
     assert_eq!(cloud.changes(), []);
 }
+
+#[test]
+fn a_targeted_destroy_takes_exactly_the_module_instance_or_root_block_named() {
+    let sandbox = Sandbox::with(
+        r#"
+        resource "terraform_data" "x" {}
+        module "a" {
+          source = "./pair"
+          count  = 2
+        }
+        "#,
+    );
+    let pair = r#"
+        resource "terraform_data" "x" {}
+        resource "terraform_data" "y" { input = terraform_data.x.id }
+    "#;
+    sandbox.write("pair/main.tf", pair);
+    sandbox.apply();
+    sandbox.ok("destroy -auto-approve -target=module.a[0]");
+    sandbox.ok("destroy -auto-approve -target=terraform_data.x");
+    let again = sandbox.run("destroy -auto-approve -target=terraform_data.x");
+    again.failed_with("invalid_selection");
+    let left = [
+        "module.a[1].terraform_data.x",
+        "module.a[1].terraform_data.y",
+    ];
+    assert_eq!(sandbox.addresses(), left);
+}

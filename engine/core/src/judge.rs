@@ -11,7 +11,7 @@ use purlin_model::row::{
     Declared, Dependencies, Generation, Progress, ResourceRow, Row, TaskProgress,
 };
 use purlin_model::schema::Traits;
-use purlin_model::{Address, Diagnostics, KnownValue, Path, Schema, Step, Value};
+use purlin_model::{Address, Diagnostics, KnownValue, Marks, Path, Schema, Step, Value};
 use sha2::{Digest, Sha256};
 
 use crate::blocks::Block;
@@ -255,7 +255,11 @@ pub(crate) async fn judge(
         let triggers = names.filter(|name| traits.replace_triggers.contains(*name));
         triggers.map(Path::attribute).collect()
     };
-    let unchanged = differing.is_empty() && unknown.is_empty() && wanted.same_bindings_as(&old);
+    // The provider must hear of a newly sensitive input, to mark the attributes that reveal it.
+    let unchanged = differing.is_empty()
+        && unknown.is_empty()
+        && wanted.same_bindings_as(&old)
+        && !gains_marks(&old.inputs, &storable);
     let verdict = diff.verdict.unwrap_or(match triggers(&differing) {
         _ if unchanged => Verdict::Noop,
         forcing if forcing.is_empty() => Verdict::Update,
@@ -324,4 +328,24 @@ pub(crate) fn has_run_with(row: &Row, inputs: &Value) -> bool {
             && inputs.is_wholly_known()
             && task.input_hash == input_hash(inputs)
     })
+}
+
+fn gains_marks(old: &Value, new: &Value) -> bool {
+    old.with_marks_from(new) != *old
+}
+
+/// The row of a task that need not run again. If an input has become sensitive, the output that
+/// was made from it is sensitive too.
+pub(crate) fn remarked(row: &Row, inputs: &Value) -> Row {
+    let mut row = row.clone();
+    if let Row::Task(task) = &mut row
+        && gains_marks(&task.inputs, inputs)
+    {
+        task.inputs = KnownValue::omitting_unknowns(&task.inputs.with_marks_from(inputs));
+        if let TaskProgress::Ran { output } = &mut task.progress {
+            let hidden = output.map_children(|_, part| part.clone().with_marks(Marks::SENSITIVE));
+            *output = KnownValue::omitting_unknowns(&hidden);
+        }
+    }
+    row
 }

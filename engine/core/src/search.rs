@@ -57,8 +57,8 @@ pub(crate) fn owned_by_someone_else(endpoint: &Endpoint<'_>) -> Diagnostic {
 pub(crate) fn linked_twice(address: &Address, holder: &Address) -> Diagnostic {
     let summary = format!("the object that {address} describes belongs to {holder}");
     Diagnostic::error("object_linked_twice", summary).with_help(format!(
-        "If the resource was renamed, add a moved block. If {holder} is giving the object up, \
-         apply that first with -target."
+        "If the resource was renamed, add a moved block. If {holder} is to give the object up, \
+         first apply or destroy it with -target."
     ))
 }
 

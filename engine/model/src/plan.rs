@@ -371,6 +371,11 @@ impl Entry {
         }
     }
 
+    /// Whether generations that go are dropped without a call.
+    pub fn retains(&self) -> bool {
+        self.change.as_ref().is_some_and(|change| change.retain)
+    }
+
     pub fn deletes_first(&self) -> bool {
         self.change.as_ref().is_some_and(|c| c.delete_first)
     }

@@ -69,7 +69,7 @@ pub(super) async fn check_providers(run: &Run<'_>) -> Result<(), Diagnostics> {
             }
             credentials.need(&target, &entry.address);
         }
-        let retains = entry.change.as_ref().is_some_and(|change| change.retain);
+        let retains = entry.retains();
         let repairs = calls && run.plan.goal == Goal::Repair;
         if repairs || (entry.may_end_any() && !retains) {
             let row = run.ledger.resource(&entry.address);

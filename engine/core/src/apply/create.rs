@@ -264,15 +264,30 @@ impl Job<'_> {
         let ours = identity.is_some() && row.chain.iter().any(|old| old.identity() == identity);
         if !ours {
             self.may_take(&endpoint, &object, false)?;
+            let note = "its replacement takes over an object that already exists";
+            self.run.session.note(&self.entry.address, note);
         }
         Ok(Some(object))
     }
 
-    /// Another row's object may be taken only if that row is being removed.
+    /// Another row's object may be taken only if that row is certain to give it up.
     fn may_take(&self, endpoint: &Endpoint<'_>, object: &Object, owned: bool) -> Fallible<()> {
         let identity = endpoint.target.origin.identity(object);
         let rivals = Vec::from_iter(identity.iter().flat_map(|identity| self.rivals(identity)));
-        let leaves = |rival| self.run.plan.entry(rival).is_some_and(destroy::is_removal);
+        let leaves = |rival| {
+            let held = self
+                .run
+                .ledger
+                .row(rival)
+                .and_then(|row| row.held_identity());
+            self.run
+                .plan
+                .entry(rival)
+                .is_some_and(|entry| match &entry.work {
+                    Work::Replace(write) if !write.provisional => true,
+                    _ => destroy::is_removal(entry) || (entry.may_end_any() && held != identity),
+                })
+        };
         match rivals.iter().find(|rival| !leaves(rival)) {
             Some(holder) => Err(endpoint
                 .error(search::linked_twice(&self.entry.address, holder))

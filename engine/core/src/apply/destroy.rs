@@ -5,10 +5,11 @@ use std::time::Duration;
 use purlin_model::event::Status;
 use purlin_model::plan::{Choice, Entry, Holder, Order, Question, Work};
 use purlin_model::provider::{Deletion, Finding};
-use purlin_model::row::{Calls, Generation, Identity, Object, ResourceRow};
+use purlin_model::row::{Calls, Creation, Generation, Identity, Object, ResourceRow};
 use purlin_model::{Diagnostic, InstanceId, Type, Value};
 
 use super::report::{Hold, Part};
+use super::values::plan_changed;
 use super::write::Job;
 use super::{Halt, Run, Step};
 use crate::judge::Wanted;
@@ -109,12 +110,9 @@ async fn destroy_planned(run: &Run<'_>, entry: &Entry, patience: Patience) -> St
         (Work::Forget, _) => Status::Forgotten,
         // A task leaves nothing behind but its row.
         (Work::Remove { .. }, None) => Status::Deleted,
-        (Work::Remove { heir }, Some(row)) => {
+        (Work::Remove { .. }, Some(row)) => {
             collect_chain(run, entry, Patience::Wait).await?;
-            match heir {
-                Some(_) => Status::Forgotten,
-                None => dispose(run, entry, row.current.instance_id, Patience::Wait).await?,
-            }
+            dispose(run, entry, row.current.instance_id, Patience::Wait).await?
         }
         _ => return collect_chain(run, entry, patience).await,
     };
@@ -128,7 +126,6 @@ async fn destroy_planned(run: &Run<'_>, entry: &Entry, patience: Patience) -> St
 
 /// Takes old generations off the record, newest first, each as soon as it is gone.
 pub(super) async fn collect_chain(run: &Run<'_>, entry: &Entry, patience: Patience) -> Step {
-    let retain = entry.change.as_ref().is_some_and(|change| change.retain);
     let mut result = Ok(());
     for old in run
         .resource_row(entry)?
@@ -136,7 +133,7 @@ pub(super) async fn collect_chain(run: &Run<'_>, entry: &Entry, patience: Patien
         .iter()
         .map(|old| old.instance_id)
     {
-        let disposed = match retain {
+        let disposed = match entry.retains() {
             true => Ok(Status::Forgotten),
             false => dispose(run, entry, old, patience).await,
         };
@@ -160,6 +157,12 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
     let Some(generation) = row.generations().find(|g| g.instance_id == id) else {
         return Ok(Status::Deleted);
     };
+    let is_old = id != row.current.instance_id;
+    // It made no object, so whatever a search found would be its successor's.
+    let never_made = |c: &Creation| c.partial.is_none() && c.calls == Calls::None;
+    if is_old && generation.creation().is_some_and(never_made) {
+        return Ok(Status::Deleted);
+    }
     let endpoint = run
         .session
         .stored_endpoint(&entry.address, generation)
@@ -172,7 +175,6 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
         },
     };
     let identity = generation.origin.identity(&object);
-    let is_old = id != row.current.instance_id;
     if is_old && identity.is_some() && identity == row.current.identity() {
         return Ok(Status::Forgotten);
     }
@@ -194,7 +196,13 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
         let doomed = doomed.clone();
         run.ledger.put(entry, row.clone()).await?;
         // Only now: of two rows that give up one object at once, at least one sees no other holder.
-        if let Some(holder) = other_holder(run, identity.as_ref()).await? {
+        let holder = other_holder(run, identity.as_ref()).await?;
+        if !is_old && matches!(entry.work, Work::Remove { heir: Some(_) }) {
+            // The plan allowed no delete, and forgetting an object that nobody holds would lose it.
+            let unheld = || plan_changed(&entry.address, "no other resource holds its object now");
+            return Ok(holder.map(|_| Status::Forgotten).ok_or_else(unheld)?);
+        }
+        if let Some(holder) = holder {
             let summary = format!("the object of {} was kept", entry.address);
             let detail = format!("{} in {} holds it too.", holder.address, holder.stage);
             let warning = Diagnostic::warning("shared_object", summary).with_detail(detail);
@@ -237,6 +245,14 @@ async fn other_holder(run: &Run<'_>, identity: Option<&Identity>) -> Fallible<Op
     let Some(identity) = identity else {
         return Ok(None);
     };
+    // A row that retains the object still speaks for it after this run has forgotten that row.
+    let mut on_record = run.on_record.get(identity).into_iter().flatten();
+    if let Some(address) = on_record.find(|a| run.plan.entry(a).is_some_and(Entry::retains)) {
+        return Ok(Some(Holder {
+            stage: run.plan.stage.clone(),
+            address: address.clone(),
+        }));
+    }
     Ok(run
         .session
         .context

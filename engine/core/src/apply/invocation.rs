@@ -6,7 +6,7 @@ use purlin_model::row::{Origin, TaskProgress, TaskRow, overlay};
 use purlin_model::{KnownValue, Value};
 
 use super::{Run, Step};
-use crate::judge::{has_run_with, input_hash};
+use crate::judge::{has_run_with, input_hash, remarked};
 use crate::transition::next_attempt;
 
 pub(super) async fn task(
@@ -18,11 +18,14 @@ pub(super) async fn task(
     let session = run.session;
     let inputs = run.resolve(entry, Some(planned))?.inputs;
     let stored = run.ledger.row(&entry.address);
-    if !forced
-        && stored
-            .as_ref()
-            .is_some_and(|row| has_run_with(row, &inputs))
+    if let Some(row) = stored
+        .as_ref()
+        .filter(|row| !forced && has_run_with(row, &inputs))
     {
+        let kept = remarked(row, &inputs);
+        if kept != *row {
+            run.ledger.put(entry, kept).await?;
+        }
         return Ok(Status::Skipped);
     }
     let input_hash = input_hash(&inputs);

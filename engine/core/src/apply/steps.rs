@@ -15,6 +15,7 @@ use super::report::{Cause, Hold};
 use super::{Run, cycle, destroy, write};
 use crate::blocks::{Block, Group};
 use crate::graph::{Graph, Node, Signal, edges_in_loops};
+use crate::reach::Reach;
 
 enum Step<'a> {
     Join,
@@ -224,6 +225,7 @@ impl<'a> Builder<'a> {
         if doomed.is_empty() {
             return;
         }
+        let at_risk = BTreeMap::from_iter(doomed.iter().map(|e| (Reach::of(&e.address), ())));
         for (entry, uses) in self.destroy_order(doomed) {
             let node = self.graph.add(Step::LateDestroy(entry));
             let released = self.released(&entry.address.resource);
@@ -259,7 +261,11 @@ impl<'a> Builder<'a> {
                         .add(Step::Never(Hold::new(Cause::Deferred, address))),
                 };
                 for block in BTreeSet::from_iter(row.dependencies()) {
-                    self.release(user, block);
+                    // A row in one module instance has no hold on objects in the others.
+                    let used = Reach::from(address.module(), block);
+                    if used.overlapping(&at_risk).next().is_some() {
+                        self.release(user, block);
+                    }
                 }
             }
         });

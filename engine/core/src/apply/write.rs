@@ -64,7 +64,7 @@ pub(super) async fn without_call(run: &Run<'_>, entry: &Entry) -> Step {
         Work::Keep(rewrite) => *rewrite,
         _ => Rewrite::No,
     };
-    match (rewrite, run.ledger.resource(&entry.address)) {
+    match (rewrite, run.ledger.row(&entry.address)) {
         (Rewrite::No, _) | (_, None) => {}
         (Rewrite::Observation, _)
             if !entry.writes_row() && !run.plan.relocations.contains_key(&entry.address) =>
@@ -72,7 +72,7 @@ pub(super) async fn without_call(run: &Run<'_>, entry: &Entry) -> Step {
             run.ledger.offer_observation(entry).await?;
         }
         (_, Some(row)) => {
-            let retain = row.current.protection.retain;
+            let retain = row.generations().take(1).any(|g| g.protection.retain);
             let stored = run
                 .session
                 .context

@@ -107,15 +107,17 @@ impl<'r> Resource<'r> {
         &self,
         object: Object,
         seen: Option<Value>,
-        wanted: &Wanted,
+        evaluated: &Wanted,
         reason: Reason,
     ) -> Fallible<Decision> {
-        let mut current = self.settings().new_generation(self.next_id, wanted);
+        let mut current = self.settings().new_generation(self.next_id, evaluated);
         current.progress = Progress::Updating {
             object: object.clone(),
             prior: None,
             attempt: None,
         };
+        let ignored = &self.batch.block.config.lifecycle.ignore_changes;
+        let wanted = &evaluated.ignoring(ignored, &current, seen.as_ref());
         let endpoint = self.endpoint(self.next_id)?;
         let judgement = judge(&endpoint, &current, seen.as_ref(), wanted).await?;
         let mut row = ResourceRow::new(current);
@@ -126,7 +128,7 @@ impl<'r> Resource<'r> {
             ..self.change(None, wanted)
         };
         if judgement.verdict < Verdict::Replace && !judgement.may_replace() {
-            let mut write = self.write(self.next_id, wanted, &judgement);
+            let mut write = self.write(self.next_id, evaluated, &judgement);
             write.provisional = !wanted.is_known();
             write.observed_inputs = seen;
             let known = Some(known_attributes(&judgement, &object));

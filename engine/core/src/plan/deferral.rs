@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use purlin_model::ResourceAddress;
 use purlin_model::plan::{Change, Entry, Reason, Work};
+use purlin_model::{Diagnostic, ResourceAddress};
 
 use super::Planner;
 use crate::graph::reachable;
@@ -39,4 +39,36 @@ pub(super) fn hold_back_removals(
         }
     }
     entries
+}
+
+/// A dependent that a delete-first replacement would replace must go before it, and a deferred one
+/// cannot. Neither can the replacement wait, since the deferred block waits for its values.
+pub(super) fn stranded_dependents(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
+    let goes_early = |block: &ResourceAddress| {
+        let mut entries = Entry::of_block(entries, block).iter();
+        entries.find(|entry| entry.deletes_first() && !entry.retains())
+    };
+    let deferred = entries.iter().filter(|entry| entry.work == Work::Defer);
+    let blocks = BTreeSet::from_iter(deferred.map(|entry| &entry.address.resource));
+    let stranded = blocks.into_iter().filter_map(|block| {
+        let (dependent, _) = planner.rows_of(block).next()?;
+        let triggers = planner
+            .blocks
+            .get(block)?
+            .schema
+            .traits
+            .replace_triggers
+            .iter();
+        let feeders =
+            triggers.flat_map(|name| planner.session.evaluation.references_of(block, name));
+        let feeders = planner.blocks.resources_behind(&Vec::from_iter(feeders));
+        let doomed = &feeders.iter().find_map(goes_early)?.address;
+        let summary = format!("{doomed} would be deleted while the deferred {dependent} uses it");
+        let help = format!(
+            "Run `purlin destroy -target={block}` first, or set create_before_destroy on {doomed}."
+        );
+        let error = Diagnostic::error("deferred_dependent", summary).with_help(help);
+        Some(planner.session.blame(dependent, error))
+    });
+    stranded.collect()
 }

@@ -6,8 +6,8 @@ use purlin_model::plan::{Entry, Work};
 use purlin_model::row::Dependencies;
 use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress};
 
-use super::Planner;
 use super::selection::stored_dependents;
+use super::{Planner, deferral};
 use crate::Answer;
 use crate::graph::{edges_in_loops, reachable};
 use crate::reach::Reach;
@@ -25,6 +25,7 @@ pub(super) fn enforce(
     errors.extend(unused_flags(planner, &entries));
     if planner.options.converges() {
         errors.extend(unsatisfied_cycles(planner, &entries));
+        errors.extend(deferral::stranded_dependents(planner, &entries));
     }
     if !planner.selection.is_everything() && planner.options.converges() {
         errors.extend(unsafe_selection(planner, &entries));
@@ -43,7 +44,7 @@ fn prevent_destroy(planner: &Planner<'_>, entry: &mut Entry) -> Option<Diagnosti
     let protected = block.map_or(current.protection.prevent_destroy, |b| {
         b.lifecycle.prevent_destroy
     });
-    let retained = entry.change.as_ref().is_some_and(|change| change.retain);
+    let retained = entry.retains();
     // A create that never got anywhere leaves nothing to protect.
     if !protected || retained || current.object().is_none() {
         return None;

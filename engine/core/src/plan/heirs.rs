@@ -53,12 +53,12 @@ pub(super) async fn assign(
     Ok(entries)
 }
 
-/// Whether a row of this stage holds the object now and will after the apply.
+/// Whether a row of this stage holds the object now, and will keep or retain it.
 fn keeps(planner: &Planner<'_>, entries: &[Entry], address: &Address, identity: &Identity) -> bool {
     let entry = Entry::find(entries, address);
     let row = entry.map_or(planner.rows.get(address), |e| planner.starting_row(e));
     row.and_then(Row::held_identity).as_ref() == Some(identity)
-        && !entry.is_some_and(Entry::may_end_current)
+        && entry.is_none_or(|entry| !entry.may_end_current() || entry.retains())
 }
 
 /// The entries that link an object which their rows did not hold, by that object.

@@ -1,12 +1,12 @@
 //! Plans tasks and data sources, which have inputs and a result but no object.
 
 use purlin_model::plan::{Change, Reason, Rewrite, Work};
-use purlin_model::row::{Row, overlay};
+use purlin_model::row::overlay;
 use purlin_model::{Address, Value};
 
 use super::Planner;
 use super::walk::{Batch, Decision};
-use crate::judge::{Wanted, has_run_with};
+use crate::judge::{Wanted, has_run_with, remarked};
 use crate::session::Fallible;
 
 pub(super) fn task(
@@ -18,22 +18,20 @@ pub(super) fn task(
     let forced = planner.options.force || planner.options.replace.contains(address);
     let row = planner.rows.get(address);
     if let Some(row) = row.filter(|row| !forced && has_run_with(row, &inputs)) {
-        let value = row.value().with_marks_from(&inputs);
-        return Ok(decision(
-            planner,
-            batch,
-            address,
-            Work::Keep(Rewrite::No),
-            value,
-            None,
-        ));
+        let kept = remarked(row, &inputs);
+        let rewrite = if kept == *row {
+            Rewrite::No
+        } else {
+            Rewrite::Settings
+        };
+        let (value, origin) = (kept.value(), batch.target.origin.clone());
+        let entry = planner.entry(address, origin, Work::Keep(rewrite), Some(kept), None);
+        return Ok(Decision { entry, value });
     }
     let inputs = batch.block.schema.schema.without_write_only(&inputs);
     let change = Change {
         reason: (forced && row.is_some()).then_some(Reason::Requested),
-        before: row
-            .map(Row::value)
-            .map(|before| before.with_marks_from(&inputs)),
+        before: row.map(|row| remarked(row, &inputs).value()),
         ..Change::default()
     };
     let value = batch.block.schema.schema.with_computed_unknown(&inputs);

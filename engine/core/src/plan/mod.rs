@@ -110,7 +110,8 @@ async fn run_stages<'a>(
     refuse_empty_configuration(session, options, &rows)?;
     readiness::require_providers(session, &rows).await?;
     let selection = Selection::resolve(session, &blocks, outline, &rows, options)?;
-    let renames = match options.evaluates_outputs() {
+    // A destroy follows renames too, or it would look for a row's protection in the wrong block.
+    let renames = match options.evaluates_outputs() || options.goal == Goal::Destroy {
         true => selection.admit(Renames::resolve(session.config, &blocks, outline, &rows)?)?,
         false => Renames::default(),
     };

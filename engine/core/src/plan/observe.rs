@@ -64,9 +64,17 @@ pub(super) async fn observe(
     let origin = &row.current.origin;
     let comparable = same_type(origin, &target.origin)
         && origin.effective_mode() == target.origin.effective_mode();
+    // Another `provider` block may reach another account, where this row's object is not.
+    let (was, now) = (&origin.provider, &target.origin.provider);
+    let rerouted = was.address != now.address && !was.config.same_as(&now.config);
+    let attempted = row
+        .current
+        .creation()
+        .is_some_and(|c| c.calls != Calls::None);
     let sighting = match row.current.object() {
         _ if !comparable => Sighting::Elsewhere,
-        Some(_) if planner.options.skip_refresh => Sighting::AsRecorded,
+        None if rerouted && attempted => Sighting::Elsewhere,
+        Some(_) if planner.options.skip_refresh && !rerouted => Sighting::AsRecorded,
         Some(_) => refresh(&endpoint, &mut row.current).await?,
         None => recover(session, &endpoint, &mut row).await?,
     };

@@ -69,8 +69,13 @@ impl Selection {
                 || unexpanded.iter().any(|b| pattern.may_match_within(b))
         };
         let mut selection = Self::default();
+        // A destroy takes only full addresses: run twice, a logical id would find a second victim.
+        let logical_ids = match options.goal {
+            Goal::Destroy => &BTreeSet::new(),
+            _ => &known,
+        };
         for text in &options.targets {
-            let pattern = Pattern::parse(text, &known)?;
+            let pattern = Pattern::parse(text, logical_ids)?;
             if !finds(&pattern) {
                 return Err(unmatched(text, &known));
             }

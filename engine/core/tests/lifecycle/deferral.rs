@@ -42,3 +42,14 @@ fn an_unknown_provider_configuration_defers_its_resources() {
     run.planned("A +, B defer, E defer").calls("C(A1)");
     assert_eq!(w.apply(config).calls("C(E1)").call("C(E1)").region, "1");
 }
+
+#[test]
+fn nothing_is_deleted_first_from_under_a_deferred_dependent() {
+    let mut w = World::new().with('A', "df");
+    let config = |k| format!("A {{ k = {k}; v = 1 }}; B {{ count = A.out; k = A.id }}");
+    w.apply(&config(1));
+    w.apply(&config(1));
+    w.attempt(&config(2))
+        .refused("deferred_dependent", "B")
+        .calls("");
+}

@@ -150,3 +150,42 @@ fn an_object_that_another_stack_took_after_the_plan_survives() {
     run.ended(Outcome::Succeeded).calls("").rows("");
     assert_eq!(w.objects(), ["a"]);
 }
+
+#[test]
+fn an_object_that_one_of_its_two_holders_retains_survives_a_destroy() {
+    for config in [
+        r#"A { name = "a"; lifecycle { retain = true } }; B { name = "a" }"#,
+        r#"A { name = "a"; depends_on = [B]; lifecycle { retain = true } }; B { name = "a" }"#,
+    ] {
+        let mut w = World::of("named");
+        w.apply(config);
+        w.destroy().planned("A (-), B (-)").calls("").rows("");
+        assert_eq!(w.objects(), ["a"]);
+    }
+}
+
+#[test]
+fn two_plans_cannot_each_leave_an_object_to_the_other() {
+    let mut w = World::of("read_named");
+    w.apply(r#"A { name = "a" }"#);
+    let ours = std::mem::replace(&mut w.rig.stage, StageId::new("other", "prod"));
+    w.flags("-adopt").apply(r#"B { name = "a" }"#);
+    let theirs = std::mem::replace(&mut w.rig.stage, ours.clone());
+    let removal = w.save("locals {}");
+    w.rig.stage = theirs;
+    w.destroy().calls("");
+    w.rig.stage = ours;
+    w.apply_saved(&removal)
+        .failed("plan_changed", "A")
+        .calls("");
+    w.destroy().rows("");
+    assert!(w.objects().is_empty());
+}
+
+#[test]
+fn an_old_generation_that_made_nothing_is_dropped_without_a_search() {
+    let mut w = World::of("read");
+    w.fault("C(A1)", FailBefore).attempt("A {}");
+    let run = w.flags("-replace=A").apply("A {}");
+    run.calls("r(A1); R(A2); C(A2)").rows("A2 created");
+}

@@ -129,3 +129,15 @@ fn a_reference_to_a_stack_that_is_not_deployed_is_refused() {
     run.refused("invalid_reference", "").calls("");
     assert!(run.diagnostics[0].summary.contains("net"));
 }
+
+#[test]
+fn a_lost_create_is_sought_through_the_provider_block_that_sent_it() {
+    let mut w = World::of("read");
+    let config = |alias| {
+        let providers = r#"provider "t" { alias = "eu"; region = "eu" }; provider "t" { alias = "us"; region = "us" }"#;
+        format!("{providers}; A {{ provider = t.{alias} }}")
+    };
+    w.fault("C(A1)", FailAfter).attempt(&config("eu"));
+    let run = w.apply(&config("us"));
+    run.calls("R(A2); C(A2); R(A1); D(A1)").rows("A2 created");
+}

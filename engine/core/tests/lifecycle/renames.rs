@@ -158,3 +158,14 @@ fn a_renamed_block_whose_inputs_are_unknown_takes_its_object_at_apply() {
         .warned("shared_object", "A");
     run.rows("B1 created, E1 created, G1 created");
 }
+
+#[test]
+fn a_destroy_finds_a_renamed_rows_protection() {
+    let mut w = World::new();
+    w.apply("A {}");
+    let renamed = "A {}; B { lifecycle { prevent_destroy = true } }; moved { from = A; to = B }";
+    let run = w.flags("-destroy -target=A").attempt(renamed);
+    run.refused("unsafe_selection", "B").calls("");
+    let run = w.flags("-destroy").attempt(renamed);
+    run.refused("policy_denied", "B").calls("");
+}

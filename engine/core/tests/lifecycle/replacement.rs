@@ -149,3 +149,13 @@ fn replace_must_name_a_declared_resource() {
     let run = World::new().flags("-replace=Z").attempt("A {}");
     run.refused("unknown_address", "Z");
 }
+
+#[test]
+fn two_resources_can_exchange_their_objects() {
+    let mut w = World::of("read_named");
+    w.apply(r#"A { name = "a" }; B { name = "b" }"#);
+    let exchanged = r#"A { name = "b" }; B { name = "a" }"#;
+    w.apply(exchanged).rows("A2 created, B2 created");
+    assert_eq!(w.objects(), ["a", "b"]);
+    assert_eq!(w.stored("A", "id"), "b");
+}
