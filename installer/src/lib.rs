@@ -1,3 +1,18 @@
 //! Downloads and unpacks what `purlin init` installs.
 //!
-//! This crate knows nothing of the engine, the state or the terminal.
+//! [`modules`] keeps `.terraform/modules`. The other public parts serve any kind of package.
+//!
+//! This crate knows nothing of the engine, the state or the terminal, and reads no configuration.
+//! It blocks. No error that it returns holds a credential.
+
+pub mod archive;
+mod checksum;
+pub mod credentials;
+mod error;
+mod git;
+pub mod http;
+pub mod modules;
+pub mod registry;
+pub mod url;
+
+pub use error::{Error, Result};

@@ -5,7 +5,37 @@ use clap::{Args, CommandFactory, Subcommand};
 use clap_complete::Shell;
 
 use super::Arguments;
-use super::flags::{Lock, milliseconds};
+use super::flags::{Input, Lock, Variables, boolean, milliseconds};
+
+#[derive(Args)]
+pub struct Init {
+    /// Install every module afresh, at the newest version allowed
+    #[arg(long)]
+    pub upgrade: bool,
+    /// With false, install no modules
+    #[arg(long, value_name = "BOOL", value_parser = boolean, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub get: Option<bool>,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub variables: Variables,
+    // Accepted for scripts' sake: there is no backend to set up.
+    #[arg(long, hide = true)]
+    backend: bool,
+    #[arg(long, hide = true)]
+    reconfigure: bool,
+    #[command(flatten)]
+    _locking: Locking,
+}
+
+#[derive(Args)]
+pub struct Get {
+    /// Install every module afresh, at the newest version allowed
+    #[arg(long)]
+    pub update: bool,
+    #[command(flatten)]
+    pub variables: Variables,
+}
 
 #[derive(Subcommand)]
 pub enum WorkspaceCommand {

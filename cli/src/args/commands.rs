@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Parser, Subcommand};
 
-use super::authoring::{WorkspaceCommand, shell};
+use super::authoring::{Get, Init, Locking, WorkspaceCommand, shell};
 use super::edits::{Move, Remove, Taint};
-use super::flags::{Input, Planning, Running, Selection, Steering, Variables, positive};
+use super::flags::{Planning, Running, Selection, Steering, Variables, positive};
 
 /// Purlin plans and applies infrastructure from Terraform configuration.
 #[derive(Parser)]
@@ -58,11 +58,22 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check that the configuration's providers are there
-    #[command(after_help = "Native providers come with Purlin, so there is nothing to install.")]
-    Init {
+    /// Install the configuration's modules, and check it
+    #[command(after_help = "Examples:\n  purlin init\n  purlin init -upgrade")]
+    Init(Init),
+
+    /// Install the configuration's modules
+    Get(Get),
+
+    /// Evaluate expressions against the configuration and the state
+    #[command(after_help = "Examples:
+  purlin console
+  echo 'cidrsubnet(var.network, 8, 2)' | purlin console -var-file=prod.tfvars")]
+    Console {
         #[command(flatten)]
-        _input: Input,
+        variables: Variables,
+        #[command(flatten)]
+        _locking: Locking,
     },
 
     /// Check the configuration, without reading state

@@ -1,9 +1,11 @@
 //! Carries out each command through the engine.
 
 mod apply;
+mod console;
 mod describe;
 mod edit;
 mod graph;
+mod init;
 mod inspect;
 mod output;
 mod plan;
@@ -25,7 +27,9 @@ use crate::failure::Result;
 pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     let context = &Context::new(arguments.chdir.as_deref(), arguments.stage, console)?;
     match arguments.command {
-        Command::Init { .. } => validate::init(context).await,
+        Command::Init(init) => init::init(context, init).await,
+        Command::Get(get) => init::get(context, get).await,
+        Command::Console { variables, .. } => console::console(context, variables).await,
         Command::Validate { json } => validate::validate(context, json).await,
         Command::Plan {
             out,

@@ -1,4 +1,4 @@
-//! `validate` and `init`, which need an engine but no state.
+//! `validate`, which needs an engine but no state.
 
 use purlin_proto::v1::{ValidateConfigurationRequest, ValidateConfigurationResponse};
 
@@ -7,7 +7,7 @@ use crate::engine::Engine;
 use crate::exit::Exit;
 use crate::failure::{Result, is_error};
 use crate::json;
-use crate::render::text::{GREEN, escape, put};
+use crate::render::text::GREEN;
 
 pub async fn validate(context: &Context, as_json: bool) -> Result<Exit> {
     let diagnostics = match check(context).await {
@@ -30,29 +30,11 @@ pub async fn validate(context: &Context, as_json: bool) -> Result<Exit> {
     Ok(if valid { Exit::Success } else { Exit::Failed })
 }
 
-pub async fn init(context: &Context) -> Result<Exit> {
-    let response = check(context).await?;
-    context.console.diagnostics(&response.diagnostics);
-    if response.diagnostics.iter().any(is_error) {
-        return Ok(Exit::Failed);
-    }
-    let mut text = String::new();
-    for provider in &response.providers {
-        let name = format!("{} {}", provider.source, provider.version);
-        put!(text, "Found provider {}\n", escape(name.trim_end()));
-    }
-    put!(
-        text,
-        "{GREEN}Ready.{GREEN:#} There is nothing to install. Next, run `purlin plan`.\n"
-    );
-    context.console.print(&text);
-    Ok(Exit::Success)
-}
-
 async fn check(context: &Context) -> Result<ValidateConfigurationResponse> {
     let mut engine = Engine::join(None, &context.console).await?;
     let request = ValidateConfigurationRequest {
         scope: Some(context.scope.clone()),
+        variables: Vec::new(),
     };
     Ok(engine.client.validate(request).await?.into_inner())
 }

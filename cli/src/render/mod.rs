@@ -15,6 +15,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 pub mod text;
+mod types;
 
 pub use self::diagnostic::{compact_warning, diagnostic, split_excerpt};
 pub use self::edit::edit;
@@ -22,3 +23,4 @@ pub use self::outputs::{output, outputs, outputs_section};
 pub use self::plan::{PlanView, plan_origin};
 pub use self::state::{history, row};
 pub use self::summary::{apply_summary, prompt, questions, step_name};
+pub use self::types::type_of;

@@ -1,8 +1,11 @@
-//! Outputs, as `terraform output` prints them.
+//! Outputs, as `terraform output` and `terraform console` print values.
+
+use std::collections::HashSet;
 
 use purlin_proto::v1::{Primitive, Type, Value, r#type, value::Kind};
 
-use super::text::{GREEN, escape, escape_lines, put, quote};
+use super::text::{GREEN, escape, escape_lines, put};
+use super::types::null_remark;
 use crate::values::{Fields, Shape, hides_something};
 
 /// The outputs under a heading, or nothing if there are none.
@@ -40,14 +43,17 @@ fn write(out: &mut String, value: &Value, indent: usize) {
     }
     let inner = indent + 2;
     match Shape::revealing(value) {
+        Shape::Hidden if value.ephemeral => out.push_str("(ephemeral value)"),
         Shape::Hidden => out.push_str("(sensitive value)"),
         Shape::Unknown => out.push_str("(known after apply)"),
         Shape::Null => out.push_str("null"),
         Shape::Bool(value) => put!(out, "{value}"),
         Shape::Integer(value) => put!(out, "{value}"),
+        Shape::Decimal("Infinity") => out.push_str("+Inf"),
+        Shape::Decimal("-Infinity") => out.push_str("-Inf"),
         Shape::Decimal(text) => out.push_str(&escape(text)),
         Shape::String(text) if text.contains('\n') => heredoc(out, text, indent),
-        Shape::String(text) => out.push_str(&quote(text)),
+        Shape::String(text) => out.push_str(&go_quote(text)),
         Shape::Items([]) => out.push_str("[]"),
         Shape::Items(items) => {
             out.push('[');
@@ -62,7 +68,7 @@ fn write(out: &mut String, value: &Value, indent: usize) {
         Shape::Fields(fields) => {
             out.push('{');
             for (name, field) in fields {
-                put!(out, "\n{:inner$}{} = ", "", quote(name));
+                put!(out, "\n{:inner$}{} = ", "", go_quote(name));
                 write(out, field, inner);
             }
             put!(out, "\n{:indent$}}}", "");
@@ -71,6 +77,28 @@ fn write(out: &mut String, value: &Value, indent: usize) {
     if conversion.is_some() {
         out.push(')');
     }
+    if let Some(Kind::Null(ty)) = &value.kind {
+        out.push_str(&null_remark(ty));
+    }
+}
+
+/// Text in double quotes, with Go's escapes for all that does not print.
+fn go_quote(text: &str) -> String {
+    // Rust leaves the same characters alone, except for an accent that comes first.
+    let prints = |c: char| format!(" {c}").escape_debug().count() == 2;
+    let mut out = String::from('"');
+    for c in text.chars() {
+        match (c, u32::from(c)) {
+            ('"' | '\\', _) => put!(out, "\\{c}"),
+            (' '..='~', _) => out.push(c),
+            (_, code @ 7..=13) => put!(out, "\\{}", char::from(b"abtnvfr"[code as usize - 7])),
+            (_, code @ ..0x80) => put!(out, "\\x{code:02x}"),
+            _ if prints(c) => out.push(c),
+            (_, code @ ..0x10000) => put!(out, "\\u{code:04x}"),
+            (_, code) => put!(out, "\\U{code:08x}"),
+        }
+    }
+    out + "\""
 }
 
 /// The function that gives a literal the value's type.
@@ -96,15 +124,11 @@ fn conversion(value: &Value) -> Option<&'static str> {
 }
 
 fn heredoc(out: &mut String, text: &str, indent: usize) {
-    let lookalikes = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.trim_end_matches('_') == "EOT");
-    let underscores = lookalikes
-        .map(|line| line.len() - "EO".len())
-        .max()
-        .unwrap_or(0);
-    let delimiter = format!("EOT{}", "_".repeat(underscores));
+    let lines: HashSet<_> = text.lines().map(str::trim).collect();
+    let mut delimiter = "EOT".to_owned();
+    while lines.contains(delimiter.as_str()) {
+        delimiter.push('_');
+    }
     put!(out, "{}{delimiter}", if indent == 0 { "<<" } else { "<<-" });
     for line in escape_lines(text).split('\n').chain([delimiter.as_str()]) {
         put!(out, "\n{:indent$}{line}", "");

@@ -25,11 +25,14 @@ pub use config::{
     Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
 };
 pub use duration::parse_duration;
-pub use evaluation::{Applying, Evaluation, Expansion, PartialExpansion, Surroundings};
+pub use evaluation::{Answer, Applying, Evaluation, Expansion, PartialExpansion, Surroundings};
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
 pub use load::language_version;
-pub use load::{VersionConstraints, load, load_with_variables, normalize_module_source};
+pub use load::{
+    MODULE_MANIFEST, VersionConstraints, load, load_with_variables, normalize_module_source,
+    registry_address,
+};
 pub use variables::{MissingVariable, missing_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

@@ -32,6 +32,15 @@ struct Source {
 }
 
 impl Sources {
+    /// For files whose spans must not be taken for those of `others`.
+    pub fn numbered_after(others: &Self) -> Self {
+        let mut sources = Self::default();
+        for _ in &others.0 {
+            sources.add_text("", String::new(), false);
+        }
+        sources
+    }
+
     pub fn read(&mut self, files: &dyn Files, name: &str, quotable: bool) -> Outcome<u32> {
         self.add(
             name,

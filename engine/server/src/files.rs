@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use purlin_lang::{Files, Hash, MAX_FILE_BYTES, PathKind};
+use purlin_lang::{Files, Hash, MAX_FILE_BYTES, MODULE_MANIFEST, PathKind};
 use purlin_model::Diagnostic;
 use purlin_model::store::PlanFiles;
 use rustix::fs::OFlags;
@@ -29,6 +29,8 @@ const KINDS: [PathKind; 4] = [
 pub struct DiskFiles {
     folder: PathBuf,
     home: Option<PathBuf>,
+    /// `TF_DATA_DIR`, which takes the place of `.terraform`.
+    terraform_dir: Option<PathBuf>,
     kept: Mutex<Kept>,
 }
 
@@ -44,6 +46,7 @@ impl DiskFiles {
         Self {
             folder: caller.folder.clone(),
             home: caller.home(),
+            terraform_dir: caller.variable("TF_DATA_DIR").map(PathBuf::from),
             kept: Mutex::new(Kept { files, bytes }),
         }
     }
@@ -74,6 +77,9 @@ impl DiskFiles {
     }
 
     fn locate(&self, path: &str) -> io::Result<PathBuf> {
+        if let (MODULE_MANIFEST, Some(dir)) = (path, &self.terraform_dir) {
+            return Ok(self.folder.join(dir).join("modules/modules.json"));
+        }
         match (path.strip_prefix("~/"), &self.home) {
             (Some(rest), Some(home)) => Ok(home.join(rest.trim_start_matches('/'))),
             (Some(_), None) => Err(io::Error::other("HOME is not set")),

@@ -2,6 +2,7 @@
 
 mod body;
 mod cells;
+mod console;
 mod dynamic;
 mod expansion;
 mod frames;
@@ -20,6 +21,7 @@ use purlin_model::{
 };
 
 use body::Decoder;
+pub use console::Answer;
 pub use expansion::PartialExpansion;
 use frames::{BLIND_FRAME, FrameId, Frames, ROOT_FRAME, Which};
 use instances::Instances;

@@ -83,6 +83,20 @@ impl Loader {
     }
 }
 
+/// Checks an expression that stands in no block of the module.
+pub(crate) fn check_expression(module: &Module, sources: &Sources, expr: &Expr) -> Faults {
+    let mut faults = Faults::new();
+    let mut checker = Checker {
+        module,
+        sources,
+        refused: &[],
+        faults: &mut faults,
+        keying: Keying::Single,
+    };
+    checker.all([expr]);
+    faults
+}
+
 struct Checker<'a> {
     module: &'a Module,
     sources: &'a Sources,

@@ -9,7 +9,7 @@ use super::VersionConstraints;
 use crate::config::ModuleCall;
 use crate::{Files, text};
 
-const MANIFEST: &str = ".terraform/modules/modules.json";
+pub const MODULE_MANIFEST: &str = ".terraform/modules/modules.json";
 const DEFAULT_REGISTRY: &str = "registry.opentofu.org";
 
 #[derive(Deserialize)]
@@ -34,7 +34,7 @@ pub(super) struct Manifest(Result<HashMap<String, Entry>, String>);
 impl Manifest {
     pub fn read(files: &dyn Files) -> Self {
         let entries = || {
-            let content = match files.read(MANIFEST) {
+            let content = match files.read(MODULE_MANIFEST) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(HashMap::new()),
                 content => content.map_err(|error| error.to_string())?,
             };
@@ -44,7 +44,7 @@ impl Manifest {
             let entries = listing.modules.into_iter().flatten();
             Ok(entries.map(|entry| (entry.key.clone(), entry)).collect())
         };
-        Self(entries().map_err(|why: String| format!("cannot read {MANIFEST}: {why}")))
+        Self(entries().map_err(|why: String| format!("cannot read {MODULE_MANIFEST}: {why}")))
     }
 
     /// Where the module is installed, or why it must be installed.
@@ -81,7 +81,7 @@ fn parts(source: &str) -> (&str, &str, &str) {
 }
 
 /// `HOST/NAMESPACE/NAME/SYSTEM`, if the source is in a registry.
-pub(super) fn registry_address(source: &str) -> Option<String> {
+pub fn registry_address(source: &str) -> Option<String> {
     let (package, _, "") = parts(source) else {
         return None;
     };
@@ -141,4 +141,14 @@ pub fn normalize_module_source(source: &str) -> String {
         _ if source.starts_with("git::/") => source.replacen("::", "::file://", 1),
         _ => source.to_owned(),
     }
+}
+
+/// Whether a source, as written, has a login or a parameter that could be a token.
+pub(super) fn may_hold_credentials(written: &str) -> bool {
+    let after_scheme = written.split_once("://").map_or("", |(_, rest)| rest);
+    let is_public = |parameter: &str| {
+        (["ref=", "depth=", "archive=", "checksum="].iter()).any(|name| parameter.starts_with(name))
+    };
+    after_scheme.trim_start_matches("git@").contains('@')
+        || !written.split(['?', '&']).skip(1).all(is_public)
 }

@@ -17,8 +17,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use purlin_model::{Diagnostics, ResourceAddress, Value};
 
-pub(crate) use link::repeated_keys;
-pub use manifest::normalize_module_source;
+pub(crate) use link::{check_expression, repeated_keys};
+pub use manifest::{MODULE_MANIFEST, normalize_module_source, registry_address};
 pub use version::VersionConstraints;
 
 pub use self::version::language_version;

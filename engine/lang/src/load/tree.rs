@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use purlin_model::{CallPath, Type, Value};
 
-use super::manifest::{Manifest, registry_address};
+use super::manifest::{Manifest, may_hold_credentials, registry_address};
 use super::settings::A_CONSTRAINT;
 use super::{Loader, VersionConstraints};
 use crate::config::{Config, ModuleCall, Node, Place};
@@ -149,6 +149,10 @@ impl Loader {
         let Some(written) = &block.source else {
             return Ok(None);
         };
+        let Span { file, start, end } = written.span;
+        if may_hold_credentials(&config.sources.text(file)[start as usize..end as usize]) {
+            config.sources.hide_literals(written);
+        }
         let text = |expr, role| walk.text(config, place.node, expr, role);
         let version = block
             .version

@@ -80,6 +80,12 @@ impl VersionConstraints {
         })
     }
 
+    /// The newest of the versions that are allowed.
+    pub fn newest<'a>(&self, versions: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+        let allowed = versions.filter(|version| self.allows(version));
+        allowed.max_by_key(|version| Version::parse(version).map(|version| version.padded()))
+    }
+
     /// Patch releases do not change the language, so any of them will do.
     pub(super) fn allow_language_level(&self) -> bool {
         let (major, minor) = LANGUAGE_LEVEL;

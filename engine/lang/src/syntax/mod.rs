@@ -71,6 +71,18 @@ pub(crate) fn quoted_traversal(text: &str, span: Span) -> Option<Expr> {
     Some(Expr::new(kind, span))
 }
 
+/// Whether the only fault of an expression is that it ends too soon.
+pub(crate) fn is_unfinished(text: &str) -> bool {
+    // No token starts with this, so the parser stops there at the latest, unless a heredoc takes it.
+    let extended = format!("{text}\n@");
+    let mut parser = Parser::new(0, &extended);
+    parser.skip_newlines = true;
+    let is_past = |span: Span| span.start as usize > text.len();
+    parser.expression().is_err_and(|faults| {
+        parser.rest().is_empty() || faults.iter().all(|fault| fault.span.is_some_and(is_past))
+    })
+}
+
 pub(crate) fn is_identifier(text: &str) -> bool {
     !text.is_empty() && cursor::leading_identifier(text).len() == text.len()
 }

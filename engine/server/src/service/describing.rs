@@ -1,27 +1,49 @@
 //! Describe: what a configuration declares.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use purlin_lang::{MissingVariable, ResourceBlock};
-use purlin_model::{Diagnostic, ResourceAddress};
+use purlin_lang::{MissingVariable, ModuleCall, ResourceBlock, VariableInputs};
+use purlin_model::{Diagnostic, ResourceAddress, Value};
 use purlin_proto::v1::{self as pb, describe_response as described};
 
 use super::configuration::Configuration;
+use crate::caller::Caller;
 use crate::wire::{diagnostic, request};
 
 pub fn describe(request: pb::DescribeRequest) -> Result<pb::DescribeResponse, Diagnostic> {
     let scope = request::scope(request.scope)?;
     let inputs = request::variables(request.variables, &scope.caller)?;
-    let mut loaded = Configuration::from_disk(&scope.caller);
-    let (_, found) = purlin_lang::resolve_variables(&loaded.config, &loaded.files, &inputs);
-    loaded.diagnostics.extend(found);
-    loaded.diagnostics.retain(|d| d.code != "missing_variable");
+    let (loaded, _) = load_leniently(&scope.caller, &inputs);
     let missing = purlin_lang::missing_variables(&loaded.config, &loaded.files, &inputs);
     Ok(pb::DescribeResponse {
         diagnostics: loaded.diagnostics.iter().map(diagnostic::encode).collect(),
         missing_variables: missing.into_iter().map(missing_variable).collect(),
         blocks: loaded.config.resources().iter().map(block).collect(),
+        module_calls: loaded.config.module_calls().iter().map(call).collect(),
     })
+}
+
+/// A variable that has no value is unknown, and no fault.
+pub fn load_leniently(
+    caller: &Caller,
+    inputs: &VariableInputs,
+) -> (Configuration, BTreeMap<String, Value>) {
+    let mut loaded = Configuration::from_disk(caller);
+    let (variables, mut found) = loaded.resolve_variables(inputs);
+    found.retain(|d| d.code != "missing_variable");
+    loaded.diagnostics.extend(found);
+    (loaded, variables)
+}
+
+fn call(call: &ModuleCall) -> described::ModuleCall {
+    described::ModuleCall {
+        key: call.key.clone(),
+        source: call.source.clone(),
+        version: call.version.clone().unwrap_or_default(),
+        local: call.is_local(),
+        folder: call.folder.clone().unwrap_or_default(),
+        span: Some(diagnostic::encode_span(&call.span)),
+    }
 }
 
 fn missing_variable(variable: MissingVariable) -> described::MissingVariable {

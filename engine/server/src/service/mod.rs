@@ -3,6 +3,7 @@
 mod applying;
 mod configuration;
 mod describing;
+mod evaluating;
 mod facts;
 mod outbox;
 mod planning;
@@ -131,6 +132,7 @@ fn status(mut failure: Diagnostic) -> Status {
 #[tonic::async_trait]
 impl pb::engine_server::Engine for Service {
     type JoinStream = Replies<pb::JoinResponse>;
+    type EvaluateStream = Replies<pb::EvaluateResponse>;
     type CreatePlanStream = Replies<pb::Events>;
     type GetPlanStream = Replies<pb::Events>;
     type ApplyStream = Replies<pb::Events>;
@@ -159,9 +161,10 @@ impl pb::engine_server::Engine for Service {
         &self,
         request: Request<pb::ValidateConfigurationRequest>,
     ) -> Reply<pb::ValidateConfigurationResponse> {
-        let scope = request::scope(request.into_inner().scope).map_err(status)?;
+        let request = request.into_inner();
+        let scope = request::scope(request.scope).map_err(status)?;
         let validated = runs::answer(&self.0, async move |run| {
-            planning::validate(run, scope).await
+            planning::validate(run, scope, request.variables).await
         });
         validated?.await.map(Response::new).map_err(status)
     }
@@ -225,6 +228,13 @@ impl pb::engine_server::Engine for Service {
         let scope = request.into_inner().scope;
         self.query(async |engine| stages::delete(engine, scope).await)
             .await
+    }
+
+    async fn evaluate(
+        &self,
+        request: Request<tonic::Streaming<pb::EvaluateRequest>>,
+    ) -> Reply<Self::EvaluateStream> {
+        evaluating::serve(&self.0, request.into_inner()).map(Response::new)
     }
 
     async fn describe(&self, request: Request<pb::DescribeRequest>) -> Reply<pb::DescribeResponse> {

@@ -23,7 +23,11 @@ use crate::wire::{self, diagnostic};
 
 type Variables = BTreeMap<String, Value>;
 
-pub async fn validate(run: &Run, scope: Scope) -> pb::ValidateConfigurationResponse {
+pub async fn validate(
+    run: &Run,
+    scope: Scope,
+    variables: Vec<pb::VariableArgument>,
+) -> pb::ValidateConfigurationResponse {
     let context = run.context(
         Arc::new(MemoryStore::default()),
         &scope.caller,
@@ -31,7 +35,7 @@ pub async fn validate(run: &Run, scope: Scope) -> pb::ValidateConfigurationRespo
     );
     let mut configuration = Configuration::from_disk(&scope.caller);
     // The sources of modules may need values. Nothing else does, so missing ones are no fault.
-    let inputs = request::variables(Vec::new(), &scope.caller);
+    let inputs = request::variables(variables, &scope.caller);
     configuration.resolve_variables(&inputs.unwrap_or_default());
     let variables = purlin_lang::unknown_variables(&configuration.config);
     let found = check(&context, &configuration, &scope.stage, &variables).await;

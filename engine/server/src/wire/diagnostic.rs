@@ -1,6 +1,6 @@
 //! Diagnostics: from providers, and to clients.
 
-use purlin_model::{Diagnostic, Diagnostics, Severity};
+use purlin_model::{Diagnostic, Diagnostics, Severity, SourceSpan};
 use purlin_proto::v1 as pb;
 
 use super::text_or_empty;
@@ -13,7 +13,6 @@ pub fn encode(diagnostic: &Diagnostic) -> pb::Diagnostic {
         Severity::Error => pb::Severity::Error,
         Severity::Warning => pb::Severity::Warning,
     };
-    let offset = |bytes: usize| u32::try_from(bytes).unwrap_or(u32::MAX);
     pb::Diagnostic {
         severity: severity.into(),
         code: diagnostic.code.clone(),
@@ -22,14 +21,19 @@ pub fn encode(diagnostic: &Diagnostic) -> pb::Diagnostic {
         help: diagnostic.help.clone(),
         path: diagnostic.path.as_ref().map(encode_path),
         address: text_or_empty(diagnostic.address.as_ref()),
-        source: diagnostic.source.as_ref().map(|source| pb::SourceSpan {
-            file: source.file.clone(),
-            line: source.line,
-            column: source.column,
-            excerpt: source.excerpt.clone(),
-            excerpt_start: offset(source.highlight.start),
-            excerpt_end: offset(source.highlight.end),
-        }),
+        source: diagnostic.source.as_ref().map(encode_span),
+    }
+}
+
+pub fn encode_span(source: &SourceSpan) -> pb::SourceSpan {
+    let offset = |bytes: usize| u32::try_from(bytes).unwrap_or(u32::MAX);
+    pb::SourceSpan {
+        file: source.file.clone(),
+        line: source.line,
+        column: source.column,
+        excerpt: source.excerpt.clone(),
+        excerpt_start: offset(source.highlight.start),
+        excerpt_end: offset(source.highlight.end),
     }
 }
 

@@ -1,0 +1,171 @@
+//! `init` and `get`. The engine says which modules are called, and the installer fetches them.
+
+use std::collections::HashSet;
+
+use purlin_installer::credentials::Credentials;
+use purlin_installer::http::Client;
+use purlin_installer::modules::{Call, Installer};
+use purlin_installer::registry::Registries;
+use purlin_proto::v1::describe_response::ModuleCall;
+use purlin_proto::v1::{
+    DescribeResponse, Severity, ValidateConfigurationRequest, VariableArgument,
+};
+
+use super::prompts;
+use super::session::Context;
+use crate::args::{Get, Init, Input};
+use crate::engine::Engine;
+use crate::environment::terraform_dir;
+use crate::exit::Exit;
+use crate::failure::{Failure, Result, is_error};
+use crate::render::text::{GREEN, escape, put};
+
+struct Installation<'a> {
+    context: &'a Context,
+    engine: Engine,
+    variables: Vec<VariableArgument>,
+    upgrade: bool,
+    may_prompt: bool,
+}
+
+pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
+    let mut installation = Installation {
+        context,
+        variables: arguments.variables.load()?,
+        engine: Engine::join(None, &context.console).await?,
+        upgrade: arguments.upgrade,
+        may_prompt: arguments.input.forbids_prompt().is_none(),
+    };
+    let mut diagnostics = match arguments.get {
+        Some(false) => Vec::new(),
+        _ => installation.run().await?.diagnostics,
+    };
+    // Validation repeats these, except for those about the variables' values.
+    diagnostics.retain(is_error);
+    if !diagnostics.is_empty() {
+        context.console.diagnostics(&diagnostics);
+        return Ok(Exit::Failed);
+    }
+    let scope = Some(context.scope.clone());
+    let client = &mut installation.engine.client;
+    let validated = client.validate(ValidateConfigurationRequest {
+        scope,
+        variables: installation.variables,
+    });
+    let validated = validated.await?.into_inner();
+    context.console.diagnostics(&validated.diagnostics);
+    if validated.diagnostics.iter().any(is_error) {
+        return Ok(Exit::Failed);
+    }
+    let mut text = String::new();
+    for provider in &validated.providers {
+        let name = format!("{} {}", provider.source, provider.version);
+        put!(text, "Found provider {}\n", escape(name.trim_end()));
+    }
+    let next = context.next_step(" Next, run `purlin plan`.");
+    put!(text, "{GREEN}Ready.{GREEN:#}{next}\n");
+    context.console.print(&text);
+    Ok(Exit::Success)
+}
+
+pub async fn get(context: &Context, arguments: Get) -> Result<Exit> {
+    let mut installation = Installation {
+        context,
+        variables: arguments.variables.load()?,
+        engine: Engine::join(None, &context.console).await?,
+        upgrade: arguments.update,
+        may_prompt: Input::default().forbids_prompt().is_none(),
+    };
+    let diagnostics = installation.run().await?.diagnostics;
+    context.console.diagnostics(&diagnostics);
+    let failed = diagnostics.iter().any(is_error);
+    Ok(if failed { Exit::Failed } else { Exit::Success })
+}
+
+impl Installation<'_> {
+    /// Installs a level of modules at a time, since each level's files name the next.
+    async fn run(&mut self) -> Result<DescribeResponse> {
+        let mut described = self.describe().await?;
+        if needs_variables(&described) && self.may_prompt {
+            prompts::complete(self.context, &self.engine, &mut self.variables).await?;
+            described = self.describe().await?;
+        }
+        if described.module_calls.is_empty() {
+            return Ok(insist_on_variables(described));
+        }
+        let registries = Registries::new(Client::new(Credentials::from_environment()));
+        let folder = terraform_dir().join("modules");
+        let mut installer = Installer::open(&folder, registries, self.may_prompt)?;
+        let mut installed = HashSet::new();
+        loop {
+            // Also the first time: another `init` may have run while we waited for the folder.
+            described = self.describe().await?;
+            let mut fresh = HashSet::new();
+            for call in described.module_calls.iter().filter(|call| !call.local) {
+                let mut callers = call.key.match_indices('.').map(|(end, _)| &call.key[..end]);
+                if (self.upgrade || call.folder.is_empty())
+                    && !callers.any(|caller| fresh.contains(caller))
+                    && installed.insert(call.key.clone())
+                {
+                    self.install(&mut installer, call)?;
+                    fresh.insert(call.key.as_str());
+                }
+            }
+            if fresh.is_empty() {
+                break;
+            }
+        }
+        let local = described.module_calls.iter().filter(|call| call.local);
+        installer.record_local(local.map(|call| (wanted(call), call.folder.as_str())))?;
+        Ok(insist_on_variables(described))
+    }
+
+    async fn describe(&self) -> Result<DescribeResponse> {
+        self.context.describe(&self.engine, &self.variables).await
+    }
+
+    fn install(&self, installer: &mut Installer, call: &ModuleCall) -> Result<()> {
+        let (console, key) = (&self.context.console, escape(&call.key));
+        let announce = |what: &str| console.tell(&format!("Getting {} for {key}\n", escape(what)));
+        let folder = installer
+            .install(&wanted(call), announce)
+            .map_err(|error| {
+                let mut failure = Failure::from(error);
+                failure.diagnostics[0].source = call.span.clone();
+                failure
+            })?;
+        let folder = folder.to_string_lossy();
+        console.print(&format!("Installed {key} in {}\n", escape(&folder)));
+        Ok(())
+    }
+}
+
+fn wanted(call: &ModuleCall) -> Call<'_> {
+    Call {
+        key: &call.key,
+        source: &call.source,
+        constraints: Some(call.version.as_str()).filter(|text| !text.is_empty()),
+    }
+}
+
+/// The warning for a module whose source needs a variable that has no value.
+const UNRESOLVED: &str = "module_not_checked";
+
+fn needs_variables(described: &DescribeResponse) -> bool {
+    described.diagnostics.iter().any(|d| d.code == UNRESOLVED)
+}
+
+/// A module that is left out is not installed, which is a failure here.
+fn insist_on_variables(mut described: DescribeResponse) -> DescribeResponse {
+    for diagnostic in (described.diagnostics.iter_mut()).filter(|d| d.code == UNRESOLVED) {
+        diagnostic.set_severity(Severity::Error);
+        diagnostic.help = "to install it, set the variable with -var or -var-file".to_owned();
+    }
+    described
+}
+
+impl From<purlin_installer::Error> for Failure {
+    fn from(error: purlin_installer::Error) -> Self {
+        (Self::new(error.code, error.summary).detail(error.detail)).help(error.help)
+    }
+}

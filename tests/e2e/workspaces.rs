@@ -1,0 +1,88 @@
+//! `workspace`, and the ways to name a stage.
+
+use crate::support::Sandbox;
+
+const PER_STAGE: &str = r#"
+resource "fs_file" "note" {
+  path    = "${terraform.workspace}.txt"
+  content = "text"
+}
+"#;
+
+#[test]
+fn commands_work_on_the_selected_workspace() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    assert_eq!(sandbox.ok("workspace list").stdout, "* default\n\n");
+    sandbox.ok("workspace new prod");
+    sandbox.apply();
+    assert!(sandbox.exists("prod.txt") && !sandbox.exists("default.txt"));
+    sandbox.ok("workspace select -or-create ci");
+    assert_eq!(sandbox.ok("state list").stdout, "");
+    sandbox.ok("workspace select default");
+    let listed = sandbox.ok("workspace list").stdout;
+    assert_eq!(listed, "* default\n  ci\n  prod\n\n");
+}
+
+#[test]
+fn a_mistaken_name_changes_no_selection() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    sandbox.ok("workspace new prod");
+    for (command, code) in [
+        ("workspace new prod", "workspace_exists"),
+        ("workspace select prdo", "workspace_not_found"),
+        ("workspace new ../up", "invalid_stage_name"),
+        ("workspace select default -stage=x", "workspace_overridden"),
+    ] {
+        sandbox.run(command).failed_with(code);
+    }
+    assert_eq!(sandbox.ok("workspace show").stdout, "prod\n");
+}
+
+#[test]
+fn only_an_empty_workspace_that_is_not_selected_is_deleted() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    sandbox.ok("workspace new prod");
+    sandbox.apply();
+    let delete = || sandbox.run("workspace delete prod");
+    delete().failed_with("workspace_in_use");
+    sandbox.ok("workspace select default");
+    delete().failed_with("stage_not_empty");
+    sandbox.run("workspace delete -force prod").says("-force");
+    sandbox.ok("destroy -auto-approve -stage=prod");
+    delete().succeeded();
+    delete().failed_with("workspace_not_found");
+}
+
+#[test]
+fn the_flag_beats_the_variables_which_beat_the_selection() {
+    let mut sandbox = Sandbox::with(PER_STAGE);
+    sandbox.ok("workspace new selected");
+    for name in ["TF_WORKSPACE", "PURLIN_STAGE"] {
+        sandbox.set_env(name, name);
+        assert_eq!(sandbox.ok("workspace show").stdout.trim(), name);
+    }
+    sandbox.ok("plan -stage=flag").says("flag.txt");
+}
+
+#[test]
+fn opentofus_selection_is_never_passed_over() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    sandbox.write(".terraform/environment", "prod");
+    for command in ["apply -auto-approve", "output", "workspace show"] {
+        let refusal = sandbox.run(command).failed_with("workspace_unselected");
+        refusal.says("workspace select -or-create prod");
+    }
+    sandbox.ok("validate");
+    sandbox.ok("workspace select default");
+    sandbox.ok("plan").says("default.txt");
+}
+
+#[test]
+fn a_saved_plan_is_refused_in_another_workspace() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    sandbox.ok("plan -out=saved");
+    sandbox.ok("workspace new prod");
+    sandbox
+        .run("apply saved")
+        .failed_with("plan_scope_mismatch");
+}
