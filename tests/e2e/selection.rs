@@ -1,6 +1,7 @@
 //! `-target` and `-exclude`.
 
 use crate::cloud::{Cloud, resource};
+use crate::support::Sandbox;
 
 /// `web` needs `db`, and `mail` stands alone.
 fn three_services() -> Cloud {
