@@ -16,6 +16,7 @@ mod installing;
 mod interrupts;
 mod json;
 mod lifecycle;
+mod modules;
 mod ownership;
 mod prompts;
 mod questions;

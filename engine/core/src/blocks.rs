@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use purlin_lang::{Config, ResourceBlock};
+use purlin_lang::{Config, Lifecycle, Lifecycles, ResourceBlock};
 use purlin_model::row::Dependencies;
 use purlin_model::schema::TypeSchema;
-use purlin_model::{BlockKind, Diagnostic, Diagnostics, Path, ResourceAddress, nearest};
+use purlin_model::{Address, BlockKind, Diagnostic, Diagnostics, Path, ResourceAddress, nearest};
 
 use crate::session::{Session, name_some};
 use crate::{builtin, graph};
@@ -14,6 +14,7 @@ use crate::{builtin, graph};
 pub(crate) struct Block<'a> {
     pub config: &'a ResourceBlock,
     pub schema: Arc<TypeSchema>,
+    pub lifecycles: Lifecycles,
     /// Every block whose values it needs.
     pub needs: BTreeSet<&'a ResourceAddress>,
     /// The resources behind those blocks, as its rows record them.
@@ -41,6 +42,13 @@ impl<'a> Block<'a> {
     pub fn address(&self) -> &'a ResourceAddress {
         &self.config.address
     }
+
+    /// The settings of a declared instance.
+    pub fn lifecycle(&self, instance: &Address) -> &Lifecycle {
+        self.lifecycles
+            .of(instance)
+            .unwrap_or(&self.config.lifecycle)
+    }
 }
 
 impl<'a> Blocks<'a> {
@@ -52,6 +60,12 @@ impl<'a> Blocks<'a> {
         for config in session.config.resources() {
             match schema_of(session, config).await {
                 Ok(schema) => blocks.push(Block::new(session, config, schema)),
+                Err(found) => errors.extend(found),
+            }
+        }
+        for block in &mut blocks {
+            match session.evaluation.lifecycles(block.address()) {
+                Ok(lifecycles) => block.lifecycles = lifecycles,
                 Err(found) => errors.extend(found),
             }
         }
@@ -71,6 +85,11 @@ impl<'a> Blocks<'a> {
 
     pub fn get(&self, address: &ResourceAddress) -> Option<&Block<'a>> {
         self.position(address).map(|index| &self.blocks[index])
+    }
+
+    /// What the configuration says about a row, if it still says anything.
+    pub fn lifecycle(&self, address: &Address) -> Option<&Lifecycle> {
+        self.get(&address.resource)?.lifecycles.of(address)
     }
 
     pub fn members(&self, group: &Group<'a>) -> Vec<&Block<'a>> {
@@ -188,6 +207,7 @@ impl<'a> Block<'a> {
             config,
             needs: needs.collect(),
             schema,
+            lifecycles: Lifecycles::default(),
             dependencies: Arc::default(),
             group: 0,
         }

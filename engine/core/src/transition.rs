@@ -8,7 +8,7 @@ use purlin_model::row::{
     Protection,
 };
 use purlin_model::schema::TypeSchema;
-use purlin_model::{InstanceId, KnownValue};
+use purlin_model::{Address, InstanceId, KnownValue};
 
 use crate::blocks::Block;
 use crate::judge::Wanted;
@@ -24,13 +24,18 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn declared(block: &Block<'_>, target: &Target, create_before_destroy: bool) -> Self {
+    pub fn declared(
+        block: &Block<'_>,
+        address: &Address,
+        target: &Target,
+        create_before_destroy: bool,
+    ) -> Self {
         Self {
             origin: target.origin.clone(),
             schema: target.schema.clone(),
             protection: Protection {
-                retain: block.config.lifecycle.retain,
-                prevent_destroy: block.config.lifecycle.prevent_destroy,
+                retain: block.lifecycle(address).retain,
+                prevent_destroy: block.lifecycle(address).prevent_destroy,
                 create_before_destroy,
             },
             dependencies: block.dependencies.clone(),

@@ -69,11 +69,29 @@ async fn check_provider(session: &Session<'_>, address: &ProviderAddress) -> Dia
         }
         Err(errors) => return session.blame_provider(address, errors),
     };
-    let schema = &provider.description().config;
-    match session.evaluation.provider_config(address, schema) {
-        Ok(config) => session.blame_provider(address, provider.validate(None, &config).await),
-        Err(errors) => errors,
+    let description = provider.description();
+    let mut found = session
+        .config
+        .check_provider_version(&source, &description.version);
+    let instances = match session.evaluation.provider_instances(address) {
+        Ok(Some(instances)) if !instances.is_empty() => instances,
+        Ok(_) => vec![address.clone()],
+        Err(errors) => return errors,
+    };
+    for instance in &instances {
+        found.extend(
+            match session
+                .evaluation
+                .provider_config(instance, &description.config)
+            {
+                Ok(config) => {
+                    session.blame_provider(instance, provider.validate(None, &config).await)
+                }
+                Err(errors) => errors,
+            },
+        );
     }
+    found
 }
 
 async fn check_block(session: &Session<'_>, block: &Block<'_>) -> Diagnostics {

@@ -93,7 +93,8 @@ impl Config {
                 .map(|b| &module.providers[b.place.at]);
             Provider {
                 source: self.provider_source(&address),
-                version: requirement.and_then(|required| required.version.clone()),
+                version: requirement
+                    .and_then(|required| required.version.clone().map(|(text, _)| text)),
                 body: block.map(|block| body(&block.body)).unwrap_or_default(),
                 address,
             }

@@ -67,6 +67,15 @@ impl Fault {
         .fatal()
     }
 
+    pub fn deprecated(span: Span, what: &str, advice: &str) -> Self {
+        Self::new(
+            "deprecated",
+            span,
+            format!("{what} is deprecated: {advice}"),
+        )
+        .warning()
+    }
+
     pub fn too_deep(span: impl Into<Option<Span>>) -> Self {
         let message = format!(
             "this nests more than {} levels deep",

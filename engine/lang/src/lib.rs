@@ -25,7 +25,9 @@ pub use config::{
     Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
 };
 pub use duration::parse_duration;
-pub use evaluation::{Answer, Applying, Evaluation, Expansion, PartialExpansion, Surroundings};
+pub use evaluation::{
+    Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
+};
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;

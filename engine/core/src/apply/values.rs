@@ -27,12 +27,16 @@ impl<'a> Run<'a> {
 
     pub(super) async fn declared_target(&self, entry: &Entry) -> Result<Target, Diagnostics> {
         let block = self.block_of(entry)?;
-        let (provider, mode) = (&block.config.provider, entry.origin.mode);
+        let unknown = || plan_changed(&entry.address, "its provider's configuration is unknown");
+        let provider = self
+            .session
+            .evaluation
+            .provider_of(&entry.address)?
+            .ok_or_else(unknown)?;
         let target = self
             .session
-            .declared_target(provider, &block.schema, mode)
+            .declared_target(&provider, &block.schema, entry.origin.mode)
             .await?;
-        let unknown = || plan_changed(&entry.address, "its provider's configuration is unknown");
         Ok(target.ok_or_else(unknown)?)
     }
 

@@ -113,7 +113,12 @@ impl<'a> Job<'a> {
             run,
             entry,
             write,
-            settings: Settings::declared(block, &target, write.create_before_destroy),
+            settings: Settings::declared(
+                block,
+                &entry.address,
+                &target,
+                write.create_before_destroy,
+            ),
             target,
             ignored: Some(&block.config.lifecycle.ignore_changes),
         })

@@ -22,10 +22,13 @@ pub(super) async fn plan<'m>(
     planner: &'m Planner<'m>,
     batches: &'m [Batch<'m>],
 ) -> Result<Vec<Decision>, Diagnostics> {
-    let by_block: BTreeMap<_, _> = batches.iter().map(|b| (b.block.address(), b)).collect();
+    let members = batches
+        .iter()
+        .flat_map(|b| b.addresses.iter().map(move |a| (a, b)));
+    let by_address: BTreeMap<_, _> = members.collect();
     let addresses: Vec<_> = batches.iter().flat_map(|b| b.addresses.clone()).collect();
     let observe = async |address: &purlin_model::Address| {
-        Resource::observe(planner, by_block[&address.resource], address).await
+        Resource::observe(planner, by_address[address], address).await
     };
     let mut members = Vec::new();
     for resource in planner.each(&addresses, observe).await? {

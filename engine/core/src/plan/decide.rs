@@ -401,7 +401,7 @@ impl<'r> Resource<'r> {
             before: row.map(|row| row.current.value()),
             bindings: binding_actions(&old.unwrap_or_default(), &wanted.bindings),
             pending_deletions: row.map(pending_deletions).unwrap_or_default(),
-            retain: self.batch.block.config.lifecycle.retain,
+            retain: self.batch.block.lifecycle(&self.address).retain,
             ..Change::default()
         }
     }
@@ -418,7 +418,7 @@ impl<'r> Resource<'r> {
     }
 
     fn adopts(&self) -> bool {
-        let own = self.batch.block.config.lifecycle.adopt;
+        let own = self.batch.block.lifecycle(&self.address).adopt;
         own.unwrap_or(self.planner.options.adopt)
     }
 
@@ -433,7 +433,12 @@ impl<'r> Resource<'r> {
     }
 
     fn settings(&self) -> Settings {
-        Settings::declared(self.batch.block, &self.batch.target, self.creates_first())
+        Settings::declared(
+            self.batch.block,
+            &self.address,
+            &self.batch.target,
+            self.creates_first(),
+        )
     }
 
     fn endpoint(&self, instance_id: InstanceId) -> Fallible<Endpoint<'_>> {

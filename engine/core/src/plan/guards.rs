@@ -40,10 +40,8 @@ pub(super) fn enforce(
 /// The block decides while it is there, and after that what the row remembers of it.
 fn prevent_destroy(planner: &Planner<'_>, entry: &mut Entry) -> Option<Diagnostic> {
     let current = planner.starting_row(entry)?.generations().next()?;
-    let block = planner.session.config.resource(&entry.address.resource);
-    let protected = block.map_or(current.protection.prevent_destroy, |b| {
-        b.lifecycle.prevent_destroy
-    });
+    let block = planner.blocks.lifecycle(&entry.address);
+    let protected = block.map_or(current.protection.prevent_destroy, |b| b.prevent_destroy);
     let retained = entry.retains();
     // A create that never got anywhere leaves nothing to protect.
     if !protected || retained || current.object().is_none() {

@@ -15,11 +15,11 @@ use crate::reach::Reach;
 pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<ResourceAddress> {
     let declared = blocks
         .iter()
-        .filter(|b| b.config.lifecycle.create_before_destroy);
+        .filter(|b| b.lifecycles.create_before_destroy());
     let mut seeds: Vec<&ResourceAddress> = declared.map(|block| block.address()).collect();
     for (address, row) in rows {
         // While its block is there, that speaks for a row's current generation.
-        let spoken_for = usize::from(blocks.get(&address.resource).is_some());
+        let spoken_for = usize::from(blocks.lifecycle(address).is_some());
         let stored = row.generations().skip(spoken_for);
         let protected = stored.filter(|g| g.protection.create_before_destroy);
         seeds.extend(

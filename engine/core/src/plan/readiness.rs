@@ -26,15 +26,18 @@ pub(super) async fn require_providers(
     errors.into_result()
 }
 
-/// A provider that is configured from resources cannot be asked yet. It is asked on first use.
+/// A provider that is configured from resources, or has `for_each`, cannot be asked yet.
+/// It is asked on first use.
 pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Diagnostics> {
     let Planner {
         session, selection, ..
     } = planner;
     let providers = session.config.providers().iter();
-    let later: BTreeSet<_> = (providers.filter(|p| !p.dependencies.is_empty()))
-        .map(|provider| &provider.address)
-        .collect();
+    let later: BTreeSet<_> = (providers.filter(|p| {
+        !p.dependencies.is_empty() || !session.evaluation.declares_provider(&p.address)
+    }))
+    .map(|provider| &provider.address)
+    .collect();
     let mut credentials = Credentials::default();
     for block in planner.blocks.iter() {
         let provider = &block.config.provider;
@@ -56,7 +59,7 @@ pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Dia
             continue;
         }
         for generation in row.generations().skip(usize::from(declared)) {
-            if !later.contains(&generation.origin.provider.address) {
+            if !later.contains(&generation.origin.provider.address.with_key(None)) {
                 let target = session.stored_target(address, &generation.origin).await?;
                 credentials.need(&target, address);
             }

@@ -43,8 +43,8 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
     };
     change.pending_deletions = pending_deletions(resource);
     // A `retain` that is written but not yet applied counts too.
-    let block = planner.session.config.resource(&address.resource);
-    change.retain = resource.current.protection.retain || block.is_some_and(|b| b.lifecycle.retain);
+    let block = planner.blocks.lifecycle(address);
+    change.retain = resource.current.protection.retain || block.is_some_and(|b| b.retain);
     let mut revised = None;
     if change.retain {
         work = Work::Forget;

@@ -2,7 +2,7 @@
 //! evaluator what its dependents may know of it.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::{Action, Change, Entry, Goal, Reason, Work};
 use purlin_model::row::{Origin, ProviderRecord};
@@ -35,7 +35,7 @@ pub(super) struct Decision {
     pub value: Value,
 }
 
-/// The selected instances of one block.
+/// The selected instances of one block that use one provider instance.
 pub(super) struct Batch<'b> {
     pub block: &'b Block<'b>,
     pub target: Target,
@@ -107,34 +107,21 @@ impl<'w> Walk<'w> {
             let Some(addresses) = self.expand(block)? else {
                 return self.unknown(&members, block, upstream, Reason::UnknownInstances);
             };
-            if addresses.is_empty() {
-                continue;
-            }
-            let (provider, mode) = (&block.config.provider, self.planner.mode_of(block));
-            let target = self
-                .planner
-                .session
-                .declared_target(provider, &block.schema, mode);
-            let Some(target) = target.await? else {
+            let Some(own) = self.batches(block, addresses).await? else {
                 return self.unknown(&members, block, upstream, Reason::UnknownProvider);
             };
-            batches.push(Batch {
-                block,
-                target,
-                addresses,
-            });
+            batches.extend(own);
         }
-        let decisions = match (group.is_cycle, batches.as_slice()) {
-            (false, [batch]) => self.plan_batch(batch, upstream).await?,
-            // Reading an object needs nothing from the rest of its cycle.
-            _ if self.planner.options.goal == Goal::Refresh => {
+        // Reading an object needs nothing from the rest of its cycle.
+        let decisions = match group.is_cycle && self.planner.options.goal != Goal::Refresh {
+            false => {
                 let mut decisions = Vec::new();
                 for batch in &batches {
                     decisions.extend(self.plan_batch(batch, upstream).await?);
                 }
                 decisions
             }
-            _ => cycle::plan(self.planner, &batches).await?,
+            true => cycle::plan(self.planner, &batches).await?,
         };
         let mut outcome = upstream;
         for Decision { entry, value } in decisions {
@@ -148,6 +135,37 @@ impl<'w> Walk<'w> {
             self.walked.borrow_mut().entries.push(entry);
         }
         Ok(outcome)
+    }
+
+    /// One for each provider instance in use. Absent while any of those is unknown.
+    async fn batches<'b>(
+        &self,
+        block: &'b Block<'b>,
+        addresses: Vec<Address>,
+    ) -> Result<Option<Vec<Batch<'b>>>, Diagnostics> {
+        let (session, mode) = (self.planner.session, self.planner.mode_of(block));
+        let mut by_provider = BTreeMap::<_, Vec<_>>::new();
+        for address in addresses {
+            let Some(provider) = session.evaluation.provider_of(&address)? else {
+                return Ok(None);
+            };
+            by_provider.entry(provider).or_default().push(address);
+        }
+        let mut batches = Vec::new();
+        for (provider, addresses) in by_provider {
+            let Some(target) = session
+                .declared_target(&provider, &block.schema, mode)
+                .await?
+            else {
+                return Ok(None);
+            };
+            batches.push(Batch {
+                block,
+                target,
+                addresses,
+            });
+        }
+        Ok(Some(batches))
     }
 
     async fn plan_batch(

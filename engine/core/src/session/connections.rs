@@ -103,7 +103,7 @@ impl Session<'_> {
         let schema = self.stored_schema(address, origin).await?;
         let record = &origin.provider;
         let still_declared = self.config.provider_source(&record.address) == record.source
-            && self.config.provider(&record.address).is_some();
+            && self.evaluation.declares_provider(&record.address);
         let declared = match still_declared {
             true => self.connect_declared(&record.address).await?,
             false => None,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use purlin_model::ProviderAddress;
 
-use super::{Keying, Repetition};
+use super::{Config, Keying, Place, Repetition};
 use crate::fault::Span;
 use crate::syntax::{Access, Attribute, Expr};
 
@@ -28,6 +28,31 @@ pub(crate) struct ProviderChoice {
     pub address: ProviderAddress,
     pub key: Option<Expr>,
     pub span: Span,
+}
+
+/// Where the key that picks an instance of a provider is written.
+pub(crate) enum ProviderKey {
+    /// In the resource's own `provider` argument.
+    Own,
+    /// In the `providers` of a call around it, under this name.
+    Passed(Place, ProviderAddress),
+}
+
+impl Config {
+    /// The key's expression, and the node that it is written in.
+    pub(crate) fn provider_key(&self, resource: Place, key: &ProviderKey) -> (usize, &Expr) {
+        let (node, choice) = match key {
+            ProviderKey::Own => (resource.node, &self.declaration(resource).provider),
+            ProviderKey::Passed(call, name) => (call.node, &self.call(*call).providers[name]),
+        };
+        (
+            node,
+            choice
+                .key
+                .as_ref()
+                .expect("a provider key is made only for a choice with one"),
+        )
+    }
 }
 
 impl Call {

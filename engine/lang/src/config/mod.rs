@@ -14,10 +14,10 @@ use purlin_model::{
     CallPath, Mode, Path, ProviderAddress, ProviderSource, ResourceAddress, SourceSpan, Step,
 };
 
-pub(crate) use call::{Call, ProviderChoice};
+pub(crate) use call::{Call, ProviderChoice, ProviderKey};
 pub(crate) use constraint::Constraint;
 pub(crate) use module::{
-    Binding, Local, Module, Output, Provider, Repetition, Requirement, Resource, Validation,
+    Binding, Flag, Local, Module, Output, Provider, Repetition, Requirement, Resource, Validation,
     Variable,
 };
 pub(crate) use reads::{Flow, Flows, Reads, Vertex};
@@ -57,7 +57,11 @@ pub struct ResourceBlock {
     pub dependencies: BTreeSet<ResourceAddress>,
     /// What the bindings that target it read.
     pub binding_dependencies: BTreeSet<ResourceAddress>,
+    /// Without the settings that read variables, which
+    /// [`Evaluation::lifecycles`](crate::Evaluation::lifecycles) adds.
     pub lifecycle: Lifecycle,
+    /// Where the key is written, if its provider has `for_each`.
+    pub(crate) provider_key: Option<ProviderKey>,
     pub(crate) keying: Keying,
     pub(crate) place: Place,
 }
@@ -162,11 +166,6 @@ impl Config {
             Some(node) => self.module(node).provider_source(&provider.name),
             None => ProviderSource::parse(&provider.name),
         }
-    }
-
-    /// The version constraint in `required_providers`. Only its syntax has been checked.
-    pub fn provider_version(&self, local_name: &str) -> Option<&str> {
-        self.root().requirements.get(local_name)?.version.as_deref()
     }
 
     /// The blocks that one of the root module's outputs reads.

@@ -29,6 +29,8 @@ pub(crate) struct Module {
     pub outputs: IndexMap<String, Output>,
     pub requirements: BTreeMap<String, Requirement>,
     pub moves: Vec<(AddressPrefix, AddressPrefix, Span)>,
+    /// For each call, the outputs that this module reads by name, and where.
+    pub outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
     /// Some declarations could not be read, so a name that is missing may be among them.
     pub incomplete: bool,
 }
@@ -74,6 +76,8 @@ pub(crate) struct Resource {
     pub address: ResourceAddress,
     pub provider: ProviderChoice,
     pub lifecycle: Lifecycle,
+    /// The settings that read variables or locals, and so are missing from `lifecycle`.
+    pub computed_flags: Vec<(Flag, Expr)>,
     pub header: Span,
     /// Without the meta-arguments.
     pub body: Body,
@@ -83,6 +87,42 @@ pub(crate) struct Resource {
     pub ignored_at: Vec<Span>,
     /// Sorted by key, and then in the order declared.
     pub bindings: Vec<Binding>,
+}
+
+/// A `lifecycle` setting that is true or false.
+#[derive(Clone, Copy)]
+pub(crate) enum Flag {
+    CreateBeforeDestroy,
+    PreventDestroy,
+    Retain,
+    Adopt,
+}
+
+impl Flag {
+    pub const ALL: [Self; 4] = [
+        Self::CreateBeforeDestroy,
+        Self::PreventDestroy,
+        Self::Retain,
+        Self::Adopt,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CreateBeforeDestroy => "create_before_destroy",
+            Self::PreventDestroy => "prevent_destroy",
+            Self::Retain => "retain",
+            Self::Adopt => "adopt",
+        }
+    }
+
+    pub fn set(self, lifecycle: &mut Lifecycle, value: bool) {
+        match self {
+            Self::CreateBeforeDestroy => lifecycle.create_before_destroy = value,
+            Self::PreventDestroy => lifecycle.prevent_destroy = value,
+            Self::Retain => lifecycle.retain = value,
+            Self::Adopt => lifecycle.adopt = Some(value),
+        }
+    }
 }
 
 pub(crate) struct Provider {
@@ -138,6 +178,7 @@ pub(crate) struct Variable {
     pub default: Option<Value>,
     pub sensitive: bool,
     pub nullable: bool,
+    pub deprecation: Option<String>,
     pub validations: Vec<Validation>,
 }
 
@@ -184,6 +225,7 @@ pub(crate) struct Validation {
 
 pub(crate) struct Output {
     pub description: String,
+    pub deprecation: Option<String>,
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Expr>,
@@ -203,7 +245,7 @@ pub(crate) struct Binding {
 #[derive(Default)]
 pub(crate) struct Requirement {
     pub source: Option<String>,
-    pub version: Option<String>,
+    pub version: Option<(String, Span)>,
     /// `configuration_aliases`: the providers that each caller must pass.
     pub aliases: Vec<ProviderAddress>,
 }

@@ -21,6 +21,7 @@ use crate::fault::{Fault, Faults, Outcome};
 pub(super) enum Repeated {
     Block(usize),
     Call(usize),
+    Provider(usize),
 }
 
 /// A value of one frame. The numbers are positions in its module.

@@ -7,9 +7,11 @@ mod dynamic;
 mod expansion;
 mod frames;
 mod instances;
+mod lifecycle;
 mod memo;
 mod names;
 mod nested;
+mod providers;
 mod results;
 
 use std::cell::RefCell;
@@ -25,6 +27,7 @@ pub use console::Answer;
 pub use expansion::PartialExpansion;
 use frames::{BLIND_FRAME, FrameId, Frames, ROOT_FRAME, Which};
 use instances::Instances;
+pub use lifecycle::Lifecycles;
 use memo::{Memo, Repeated};
 use names::Names;
 
@@ -287,7 +290,13 @@ impl<'a> Evaluation<'a> {
         let decoded = match self.config.provider(provider).map(|block| block.place) {
             Some(Place { node, at }) => {
                 let block = &self.config.module(node).providers[at];
-                let names = Names::new(self.reader(), self.stand_in(ROOT_FRAME, node));
+                let which = Which::Exactly(provider.key.clone().map(InstanceKey::Key));
+                let root = match (&provider.key, block.repetition.expr()) {
+                    (None, Some(_)) => BLIND_FRAME,
+                    _ => ROOT_FRAME,
+                };
+                let names = Names::new(self.reader(), self.stand_in(root, node))
+                    .of(Repeated::Provider(at), &which);
                 errors_only(self.decode(names, &block.body, Some(block.header), schema))
             }
             None => {
@@ -336,6 +345,7 @@ impl<'a> Evaluation<'a> {
     fn repetition(&self, frame: FrameId, of: Repeated) -> &'a Repetition {
         match of {
             Repeated::Block(at) => &self.module(frame).resources[at].repetition,
+            Repeated::Provider(at) => &self.module(frame).providers[at].repetition,
             Repeated::Call(at) => &self.module(frame).calls[at].repetition,
         }
     }

@@ -36,6 +36,12 @@ impl Arguments {
         Some(self.body.attributes.remove(at).value)
     }
 
+    /// Takes an argument only if it is not a constant.
+    pub fn take_computed(&mut self, name: &'static str) -> Option<Expr> {
+        eval::constant(&self.body.attribute(name)?.value, false).err()?;
+        self.take(name)
+    }
+
     pub fn require(&mut self, name: &'static str) -> Option<Expr> {
         let expr = self.take(name);
         if expr.is_none() && !self.body.may_mean(name) {

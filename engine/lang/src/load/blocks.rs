@@ -33,7 +33,8 @@ impl Loader {
         };
         let is_new = self.declare(format!("the output {:?}", name.text), block.header());
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["precondition", "deprecated"]);
+        arguments.refuse(&["precondition"]);
+        let deprecation = arguments.text("deprecated").map(|(text, _)| text);
         arguments.refuse_ephemeral();
         let description = arguments.text("description");
         let sensitive = arguments.flag("sensitive").unwrap_or(false);
@@ -47,6 +48,7 @@ impl Loader {
                     name.text,
                     Output {
                         description: description.map(|(text, _)| text).unwrap_or_default(),
+                        deprecation,
                         value,
                         sensitive,
                         depends_on,
@@ -63,11 +65,22 @@ impl Loader {
         };
         let header = block.header();
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["for_each", "version"]);
+        arguments.refuse(&["version"]);
         let alias = arguments.parsed("alias", "a name of letters, digits, `_` and `-`", |alias| {
             is_identifier(alias).then(|| alias.to_owned())
         });
         let address = ProviderAddress::new(&name.text, alias.as_ref().map(|(a, _)| a.as_str()));
+        let for_each = arguments.take("for_each");
+        if let (Some(for_each), None) = (&for_each, &address.alias) {
+            let fault = Fault::new(
+                "invalid_for_each",
+                for_each.span,
+                "a provider with for_each needs an alias",
+            );
+            arguments
+                .faults
+                .push(fault.help("Add one, and write provider = NAME.ALIAS[KEY]."));
+        }
         let is_faulty = !arguments.faults.is_empty();
         let body = arguments.rest(&mut self.faults);
         if is_faulty {
@@ -75,7 +88,7 @@ impl Loader {
         } else if self.declare(format!("the provider {address}"), header) {
             self.module.providers.push(Provider {
                 address,
-                repetition: Repetition::Single,
+                repetition: for_each.map_or(Repetition::Single, Repetition::ForEach),
                 header,
                 body,
             });

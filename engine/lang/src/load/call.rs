@@ -91,10 +91,6 @@ impl Loader {
         {
             key = Some(index);
         }
-        if key.is_some() {
-            self.skip(Fault::unsupported(expr.span, "for_each on providers").into());
-            return None;
-        }
         let Some(address) = provider_name(&expr) else {
             self.skip(not_a_provider(expr.span).into());
             return None;

@@ -26,6 +26,7 @@ impl Loader {
             let place = config.providers[at].place;
             let block = &config.module(place.node).providers[place.at];
             let mut reads = Reads::new(config, place.node, Flow::Order);
+            reads.all(block.repetition.expr());
             walk_body(&block.body, &mut |visit| reads.visit(visit));
             config.providers[at].dependencies = reads.dependencies();
         }
@@ -41,7 +42,9 @@ impl Loader {
             let provider = self
                 .faults
                 .keep(config.resolve_provider(node, &block.provider));
+            let (provider, provider_key) = provider.unzip();
             ResourceBlock {
+                provider_key: provider_key.flatten(),
                 address: ResourceAddress {
                     module: path.clone(),
                     ..block.address.clone()
@@ -116,6 +119,12 @@ fn link_resource(config: &mut Config, at: usize) {
     reads.waits_for(&block.depends_on);
     walk_body(&block.body, &mut |visit| reads.visit(visit));
     let mut dependencies = reads.dependencies();
+    if let Some(key) = &config.resources[at].provider_key {
+        let (node, expr) = config.provider_key(place, key);
+        let mut reads = Reads::new(config, node, Flow::Order);
+        reads.all([expr]);
+        dependencies.extend(reads.dependencies());
+    }
     if let Some(provider) = config.provider(&config.resources[at].provider) {
         dependencies.extend(provider.dependencies.iter().cloned());
     }

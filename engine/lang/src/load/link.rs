@@ -1,6 +1,6 @@
 //! Once all of a module's files are read: checks each reference and function call.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use purlin_model::ResourceAddress;
 
@@ -40,6 +40,7 @@ impl Loader {
         }
         for block in &module.resources {
             checker.all(block.bindings.iter().map(|binding| &binding.data));
+            checker.all(block.computed_flags.iter().map(|(_, expr)| expr));
             checker.repeated(&block.repetition, |checker| {
                 checker.all(block.depends_on.iter().chain(&block.provider.key));
                 checker.body(&block.body);
@@ -53,6 +54,7 @@ impl Loader {
                 checker.all(call.arguments.values().map(|argument| &argument.value));
             });
         }
+        self.module.outputs_read = checker.outputs_read;
     }
 
     fn checker(&mut self) -> (Checker<'_>, &Module) {
@@ -62,6 +64,7 @@ impl Loader {
             refused: &self.refused,
             faults: &mut self.faults,
             keying: Keying::Single,
+            outputs_read: BTreeMap::new(),
         };
         (checker, &self.module)
     }
@@ -87,6 +90,7 @@ impl Loader {
 pub(crate) fn check_expression(module: &Module, sources: &Sources, expr: &Expr) -> Faults {
     let mut faults = Faults::new();
     let mut checker = Checker {
+        outputs_read: BTreeMap::new(),
         module,
         sources,
         refused: &[],
@@ -104,6 +108,7 @@ struct Checker<'a> {
     faults: &'a mut Faults,
     /// That of the block whose body is being checked.
     keying: Keying,
+    outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
 }
 
 impl Checker<'_> {
@@ -144,9 +149,19 @@ impl Checker<'_> {
         if self.refused.contains(&root) {
             return;
         }
-        let Some((reference, _)) = self.faults.keep(reference::parse(root, accesses, span)) else {
+        let Some((reference, rest)) = self.faults.keep(reference::parse(root, accesses, span))
+        else {
             return;
         };
+        if let Reference::Module(name) = reference
+            && let Some(at) = self.module.find_call(name)
+            && let Some(output) = self.module.calls[at].selected_output(rest)
+        {
+            self.outputs_read
+                .entry(at)
+                .or_default()
+                .push((output.to_owned(), span));
+        }
         let needs = match reference {
             Reference::CountIndex if self.keying != Keying::Count => "count",
             Reference::EachKey | Reference::EachValue if self.keying != Keying::ForEach => {

@@ -1,9 +1,10 @@
 //! Follows a provider's name in a module to the `provider` block that it stands for.
 
-use purlin_model::{ProviderAddress, ProviderSource};
+use purlin_model::{Diagnostics, ProviderAddress, ProviderSource};
 
-use crate::config::{Config, Module, Place, ProviderChoice};
-use crate::fault::{Collect, Fault, Faults, Outcome};
+use super::VersionConstraints;
+use crate::config::{Config, Module, Place, ProviderChoice, ProviderKey};
+use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 
 impl Config {
     /// Whether a `provider` block configures anything. An empty one gives way to what is passed.
@@ -31,14 +32,18 @@ impl Config {
         &self,
         mut node: usize,
         choice: &ProviderChoice,
-    ) -> Outcome<ProviderAddress> {
+    ) -> Outcome<(ProviderAddress, Option<ProviderKey>)> {
+        let mut keys = Vec::from_iter(choice.key.as_ref().map(|_| ProviderKey::Own));
         let (mut name, mut span) = (choice.address.clone(), choice.span);
         loop {
             let module = self.module(node);
             let own = module.find_provider(&name);
-            if own.is_some_and(|at| self.is_in_effect(Place { node, at })) {
-                return Ok(self.provider_in(node, &name));
+            if let Some(at) = own.filter(|&at| self.is_in_effect(Place { node, at })) {
+                let wanted = module.providers[at].repetition.expr().is_some();
+                return with_key(self.provider_in(node, &name), wanted, keys, span);
             } else if let Some((caller, passed)) = self.passed(node, &name) {
+                let call = self.nodes[node].caller.filter(|_| passed.key.is_some());
+                keys.extend(call.map(|call| ProviderKey::Passed(call, name)));
                 (node, name, span) = (caller, passed.address.clone(), passed.span);
                 continue;
             } else if name.alias.is_some() {
@@ -59,9 +64,29 @@ impl Config {
                 |call: Place| Some((call.node, local_name(self.module(call.node), &source)?));
             match self.callers(node).find_map(known) {
                 Some((caller, local)) => (node, name) = (caller, ProviderAddress::new(local, None)),
-                None => return Ok(self.provider_in(node, &name)),
+                None => return with_key(self.provider_in(node, &name), false, keys, span),
             }
         }
+    }
+
+    /// An error for each `required_providers` entry, in any module, that excludes this version.
+    pub fn check_provider_version(&self, source: &ProviderSource, version: &str) -> Diagnostics {
+        let mut faults = Faults::new();
+        for module in &self.modules {
+            for (name, requirement) in &module.requirements {
+                if let Some((text, span)) = &requirement.version
+                    && short(&module.provider_source(name)) == short(source)
+                    && VersionConstraints::parse(text).is_some_and(|c| !c.allows(version))
+                {
+                    let message = format!(
+                        "provider {source} is at version {version}, which {text:?} excludes"
+                    );
+                    let help = "Install a version that it allows, or widen the constraint.";
+                    faults.push(Fault::new("unsupported_version", *span, message).help(help));
+                }
+            }
+        }
+        self.sources.diagnose(faults)
     }
 
     /// Checks what a node's caller passes against what the node's module expects and has.
@@ -113,6 +138,24 @@ impl Config {
         }
         faults
     }
+}
+
+/// A block with `for_each` needs exactly one key on the way to it, and any other needs none.
+fn with_key(
+    provider: ProviderAddress,
+    wanted: bool,
+    mut keys: Vec<ProviderKey>,
+    span: Span,
+) -> Outcome<(ProviderAddress, Option<ProviderKey>)> {
+    let (problem, help) = match keys.len() {
+        count if count == usize::from(wanted) => return Ok((provider, keys.pop())),
+        0 => ("has for_each, so it needs a key", "Write NAME.ALIAS[KEY]."),
+        _ => ("has no instances to choose from here", "Remove the key."),
+    };
+    let message = format!("the provider {provider} {problem}");
+    Err(Fault::new("invalid_providers", span, message)
+        .help(help)
+        .into())
 }
 
 fn expected(module: &Module) -> impl Iterator<Item = &ProviderAddress> {

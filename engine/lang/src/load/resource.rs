@@ -4,7 +4,7 @@ use purlin_model::{BlockKind, InstanceKey, Mode, Path, ProviderAddress, Resource
 
 use super::Loader;
 use super::arguments::{Arguments, items};
-use crate::config::{IgnoreChanges, Lifecycle, ProviderChoice, Repetition, Resource};
+use crate::config::{Flag, IgnoreChanges, Lifecycle, ProviderChoice, Repetition, Resource};
 use crate::fault::{Collect, Fault, Span};
 use crate::parse_duration;
 use crate::reference::instance_key;
@@ -30,11 +30,16 @@ impl Loader {
         let chosen = arguments.take("provider");
         let chosen = chosen.and_then(|expr| self.provider_choice(expr));
         let prefix = type_name.text.split('_').next().unwrap_or_default();
+        let mut computed_flags = Vec::new();
         let (mut lifecycle, mut ignored_at, mut enabled) = Default::default();
         for block in arguments.unlabelled_blocks("lifecycle") {
             if self.declare(format!("the lifecycle of {address}"), block.header()) {
                 let mut settings = Arguments::of(block);
                 enabled = settings.take("enabled");
+                if kind == BlockKind::Resource {
+                    let computed = |flag: Flag| Some((flag, settings.take_computed(flag.name())?));
+                    computed_flags = Flag::ALL.into_iter().filter_map(computed).collect();
+                }
                 (lifecycle, ignored_at) = self.lifecycle(settings, kind);
             }
         }
@@ -46,6 +51,7 @@ impl Loader {
                 span: header,
             }),
             lifecycle,
+            computed_flags,
             header,
             repetition: self.repetition(&mut arguments, enabled),
             depends_on: self.depends_on(arguments.take("depends_on")),
@@ -102,11 +108,11 @@ impl Loader {
         let mut ignored_at = Vec::new();
         // The other settings are about an object, and only a resource has one.
         if kind == BlockKind::Resource {
-            lifecycle.create_before_destroy =
-                arguments.flag("create_before_destroy").unwrap_or(false);
-            lifecycle.prevent_destroy = arguments.flag("prevent_destroy").unwrap_or(false);
-            lifecycle.retain = arguments.flag("retain").unwrap_or(false);
-            lifecycle.adopt = arguments.flag("adopt");
+            for flag in Flag::ALL {
+                if let Some(value) = arguments.flag(flag.name()) {
+                    flag.set(&mut lifecycle, value);
+                }
+            }
             if let Some(list) = arguments.take("ignore_changes") {
                 (lifecycle.ignore_changes, ignored_at) = self.ignore_changes(list);
             }

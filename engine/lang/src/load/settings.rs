@@ -184,7 +184,7 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
     arguments.finish(&mut faults);
     faults.or(Requirement {
         source: source.map(|(text, _)| text),
-        version: version.map(|(text, _)| text),
+        version,
         aliases,
     })
 }

@@ -201,7 +201,14 @@ impl Loader {
         let (call, module) = (self.config.call(place), &self.config.modules[module]);
         for (name, argument) in &call.arguments {
             let secret = match module.variables.get(name) {
-                Some(variable) => variable.sensitive,
+                Some(variable) => {
+                    let warn = |advice| {
+                        Fault::deprecated(argument.name.span, &format!("var.{name}"), advice)
+                    };
+                    self.faults
+                        .extend(variable.deprecation.as_deref().map(warn));
+                    variable.sensitive
+                }
                 None => {
                     let known = module.variables.keys().map(String::as_str);
                     let unknown = argument.name.unknown_argument(known);
@@ -213,6 +220,16 @@ impl Loader {
                 self.config.sources.hide_literals(&argument.value);
             }
         }
+        let read = self.config.module(place.node).outputs_read.get(&place.at);
+        self.faults
+            .extend(read.into_iter().flatten().filter_map(|(name, span)| {
+                let advice = module.outputs.get(name)?.deprecation.as_ref()?;
+                Some(Fault::deprecated(
+                    *span,
+                    &format!("the output {name:?}"),
+                    advice,
+                ))
+            }));
         let unset = (module.variables.iter()).filter(|(name, variable)| {
             variable.default.is_none() && !call.arguments.contains_key(*name)
         });

@@ -51,7 +51,6 @@ impl Loader {
                 .push(Fault::new("invalid_name", name.span, message).help("Rename the variable."));
         }
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["deprecated"]);
         arguments.refuse_ephemeral();
         let description = arguments.text("description").map(|(text, _)| text);
         let constraint = |expr| {
@@ -65,6 +64,7 @@ impl Loader {
             constraint: arguments.take("type").map(constraint),
             default: None,
             sensitive: arguments.flag("sensitive").unwrap_or(secret),
+            deprecation: arguments.text("deprecated").map(|(text, _)| text),
             nullable: arguments.flag("nullable").unwrap_or(true),
             validations: arguments
                 .unlabelled_blocks("validation")

@@ -69,6 +69,13 @@ pub fn resolve_variables(
     let mut declaration_faults = Faults::new();
     for (name, variable) in &config.root().variables {
         let given = gathering.given.get(name.as_str());
+        if let (Some(advice), Some(_)) = (&variable.deprecation, given) {
+            declaration_faults.push(Fault::deprecated(
+                variable.header,
+                &format!("var.{name}"),
+                advice,
+            ));
+        }
         let faults = match given {
             Some(Given::Value(..)) => &mut gathering.faults,
             _ => &mut declaration_faults,

@@ -78,7 +78,7 @@ fn lifecycle_settings_are_read() {
 #[test]
 fn a_faulty_lifecycle_setting_is_never_read_as_unset() {
     for (setting, code) in [
-        ("prevent_destroy = var.x", "constant_required"),
+        ("prevent_destroy = var.x", "undeclared_reference"),
         ("prevent_destroy = \"yes\"", "wrong_type"),
         ("prevent_destory = true", "unknown_argument"),
         ("timeout = \"10\"", "invalid_value"),
@@ -127,7 +127,6 @@ fn what_is_unsupported_is_refused_once_by_name() {
             "provisioner",
         ),
         ("variable \"v\" { ephemeral = true }", "ephemeral"),
-        ("provider \"p\" { for_each = {} }", "for_each"),
         ("purlin { on_orphan = \"ask\" }", "ask"),
     ] {
         let (_, diagnostics) = load(&main_tf(text));
@@ -242,7 +241,9 @@ fn settings_are_read_and_a_backend_warns() {
             .as_str(),
         "hashicorp/aws"
     );
-    assert_eq!(config.provider_version("cloud"), Some("~> 5.0"));
+    let aws = purlin_model::ProviderSource::parse("hashicorp/aws");
+    let refused = |version| config.check_provider_version(&aws, version).has_errors();
+    assert_eq!([refused("5.9.1"), refused("6.0.0")], [false, true]);
     assert_eq!(
         config
             .provider_source(&ProviderAddress::new("fs", None))

@@ -5,6 +5,7 @@ mod evaluation;
 mod expressions;
 mod files;
 mod functions;
+mod modules;
 mod scale;
 mod schemas;
 mod secrets;
