@@ -169,3 +169,11 @@ fn a_destroy_finds_a_renamed_rows_protection() {
     let run = w.flags("-destroy").attempt(renamed);
     run.refused("policy_denied", "B").calls("");
 }
+
+#[test]
+fn an_interrupted_create_finds_its_object_after_a_move() {
+    let mut w = World::of("read");
+    w.fault("C(A1)", CrashAfter).attempt("A {}");
+    w.apply(A_TO_B).calls("r(A1@B); r(A1); C*(A1@B)");
+    assert_eq!(w.objects().len(), 1);
+}

@@ -12,6 +12,7 @@ pub fn case(seed: u64) -> Case {
         slots: rng.usize(1..=5),
         // A case that leans on a few kinds of edit goes deeper into them than an even mix does.
         favourites: [rng.u8(..100), rng.u8(..100)],
+        struck: None,
         rng,
     };
     let cyclic = dice.chance(35);
@@ -29,6 +30,8 @@ struct Dice {
     rng: Rng,
     slots: usize,
     favourites: [u8; 2],
+    /// The slot that the last round aimed a fault at.
+    struck: Option<Slot>,
 }
 
 impl Dice {
@@ -69,6 +72,14 @@ impl Dice {
         }
         for _ in 0..self.rng.usize(..=3) {
             edits.push(self.edit(cyclic));
+        }
+        // The hardest cases change a resource while its last change is unfinished.
+        if let Some(slot) = self.struck.take().filter(|_| self.chance(50)) {
+            use Edit::*;
+            edits.push((
+                slot,
+                self.pick(&[Move, Move, Rename, Remove, SetTrigger(3), SetName(3)]),
+            ));
         }
         let strikes = match self.chance(if first { 45 } else { 75 }) {
             true => self.rng.usize(1..=3),
@@ -181,6 +192,7 @@ impl Dice {
                     CrashBefore,
                     CrashAfter,
                 ];
+                self.struck = Some(slot);
                 Strike::Change(slot, number, self.pick(&faults))
             }
             55..62 => Strike::Query(slot, number),
