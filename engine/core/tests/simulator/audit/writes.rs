@@ -39,6 +39,7 @@ impl Audit {
                 self.released.remove(id);
                 self.recorded.insert(id.to_owned());
             }
+            self.doubt_stays_on_record(address, row, truth)?;
             if row.chain.len() > 1 {
                 self.coverage.saw(Seen::NestedChain);
             }
@@ -66,6 +67,31 @@ impl Audit {
             }
         }
         Ok(())
+    }
+
+    /// If a call made an object and its reply was lost, only finding the object ends the doubt.
+    fn doubt_stays_on_record(
+        &self,
+        address: &Address,
+        row: &ResourceRow,
+        truth: &Truth,
+    ) -> Verdict {
+        let settled = |g: &&Generation| {
+            g.creation()
+                .is_some_and(|c| c.partial.is_none() && !c.is_in_doubt())
+        };
+        row.generations()
+            .filter(settled)
+            .try_for_each(|generation| {
+                let Some(id) = self.made_by(generation.instance_id, truth) else {
+                    return Ok(());
+                };
+                let known = self.has_written(generation.instance_id, &id) == Some(true)
+                    || self.recorded.contains(&id);
+                Rule::NoObjectIsLost.demands(known, || {
+                    format!("{address} no longer doubts whether it made {id}")
+                })
+            })
     }
 
     /// The last record of an existing object is going. Only two causes allow that.
