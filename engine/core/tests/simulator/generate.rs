@@ -73,21 +73,30 @@ impl Dice {
         for _ in 0..self.rng.usize(..=3) {
             edits.push(self.edit(cyclic));
         }
-        // The hardest cases change a resource while its last change is unfinished.
-        if let Some(slot) = self.struck.take().filter(|_| self.chance(50)) {
+        // The hardest cases change a resource whose last change is unfinished, or fail its retry.
+        let mut strikes = Vec::new();
+        if let Some(slot) = self.struck.take() {
             use Edit::*;
-            edits.push((
-                slot,
-                self.pick(&[Move, Move, Rename, Remove, SetTrigger(3), SetName(3)]),
-            ));
+            match self.chance(55) {
+                true => edits.push((
+                    slot,
+                    self.pick(&[Move, Move, Rename, Remove, SetTrigger(3), SetName(3)]),
+                )),
+                false => strikes.push(Strike::Change(
+                    slot,
+                    0,
+                    self.pick(&[Fault::FailBefore, Fault::FailAfter]),
+                )),
+            }
         }
-        let strikes = match self.chance(if first { 45 } else { 75 }) {
-            true => self.rng.usize(1..=3),
-            false => 0,
-        };
+        if self.chance(if first { 55 } else { 70 }) {
+            for _ in 0..self.rng.usize(1..=3) {
+                strikes.push(self.strike(&edits));
+            }
+        }
         Round {
             flags: self.flags(&edits),
-            strikes: (0..strikes).map(|_| self.strike(&edits)).collect(),
+            strikes,
             edits,
         }
     }

@@ -161,12 +161,12 @@ impl Audit {
             }) && !row
                 .generations()
                 .any(|g| g.protection.create_before_destroy);
-            let promised = (!early || goes_early)
-                && !self.scene.retains(at, row)
-                && !stack.ever_led(slot, slot_of(at))
-                && !(stack.blocks[slot].renamed_silently && request.kind.named);
+            let unordered = (early && !goes_early)
+                || self.scene.retains(at, row)
+                || stack.ever_led(slot, slot_of(at))
+                || (stack.blocks[slot].renamed_silently && request.kind.named);
             let uses = used_ids(&user.inputs, &user.bindings).any(|used| used == id);
-            Rule::UsersGoFirst.demands(!(promised && uses), || {
+            Rule::UsersGoFirst.demands(unordered || !uses, || {
                 format!(
                     "{} deletes {id}, which {user_id} of {at} uses",
                     name(request)
