@@ -1,6 +1,6 @@
 //! Looks for an object of which a row holds no attributes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Generation, Identity, ResourceRow, Row};
@@ -30,15 +30,28 @@ pub(crate) async fn locate(
     }
     let inputs = &generation.declared.inputs;
     let finding = probe(endpoint, inputs).await?;
-    if matches!(finding, Finding::Found { owned: false, .. }) {
-        for former in creation.iter().flat_map(|c| &c.former_addresses) {
-            let as_former = probe(&endpoint.under(former), inputs).await?;
-            if matches!(as_former, Finding::Found { owned: true, .. }) {
-                return Ok(as_former);
-            }
-        }
+    if matches!(finding, Finding::Found { owned: false, .. })
+        && let Some(as_former) = under_former_addresses(endpoint, inputs, [generation]).await?
+    {
+        return Ok(as_former);
     }
     Ok(finding)
+}
+
+/// An object that an unfinished create made before its row moved is marked with a former address.
+pub(crate) async fn under_former_addresses<'g>(
+    endpoint: &Endpoint<'_>,
+    inputs: &Value,
+    generations: impl IntoIterator<Item = &'g Generation>,
+) -> Fallible<Option<Finding>> {
+    let creations = generations.into_iter().filter_map(Generation::creation);
+    for former in BTreeSet::from_iter(creations.flat_map(|c| &c.former_addresses)) {
+        let finding = probe(&endpoint.under(former), inputs).await?;
+        if matches!(finding, Finding::Found { owned: true, .. }) {
+            return Ok(Some(finding));
+        }
+    }
+    Ok(None)
 }
 
 pub(crate) fn owned_by_someone_else(endpoint: &Endpoint<'_>) -> Diagnostic {

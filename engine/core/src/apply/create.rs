@@ -263,7 +263,10 @@ impl Job<'_> {
         let identity = endpoint.target.origin.identity(&object);
         let ours = identity.is_some() && row.chain.iter().any(|old| old.identity() == identity);
         if !ours {
-            self.may_take(&endpoint, &object, false)?;
+            let generations = row.generations();
+            let as_former =
+                search::under_former_addresses(&endpoint, &wanted.inputs, generations).await?;
+            self.may_take(&endpoint, &object, as_former.is_some())?;
             let note = "its replacement takes over an object that already exists";
             self.run.session.note(&self.entry.address, note);
         }

@@ -177,3 +177,13 @@ fn an_interrupted_create_finds_its_object_after_a_move() {
     w.apply(A_TO_B).calls("r(A1@B); r(A1); C*(A1@B)");
     assert_eq!(w.objects().len(), 1);
 }
+
+#[test]
+fn an_interrupted_replacement_finds_its_object_after_a_move() {
+    let mut w = World::of("read");
+    w.apply("A {}");
+    w.fault("C(A2)", CrashAfter).attempt("A { k = 1 }");
+    let run = w.apply("B { k = 1 }; moved { from = A; to = B }");
+    run.calls("R(A2@B); R(A2); C*(A2@B); D(A1@B)");
+    assert_eq!(w.objects().len(), 1);
+}
