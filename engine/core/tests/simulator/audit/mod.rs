@@ -93,6 +93,8 @@ pub struct Audit {
     keys: BTreeMap<IdempotencyKey, Request>,
     /// The manual-cleanup warnings that no dropped generation has used up.
     warnings: Vec<Address>,
+    /// Objects that one row retained in this run, while another still held them.
+    retained_elsewhere: BTreeSet<String>,
 }
 
 impl Scene {
@@ -147,6 +149,7 @@ impl Audit {
             recorded: BTreeSet::new(),
             keys: BTreeMap::new(),
             warnings: Vec::new(),
+            retained_elsewhere: BTreeSet::new(),
         }
     }
 

@@ -61,6 +61,9 @@ impl Audit {
                             .all(|g| g.instance_id != generation.instance_id) =>
                     {
                         self.coverage.saw(Seen::SameObject);
+                        if write.row.is_none() && self.scene.retains(&write.address, before) {
+                            self.retained_elsewhere.insert(id.clone());
+                        }
                     }
                     Some(_) => {}
                 }
@@ -103,7 +106,7 @@ impl Audit {
         id: &str,
     ) -> Verdict {
         self.released.insert(id.to_owned());
-        if self.scene.retains(address, row) {
+        if self.scene.retains(address, row) || self.retained_elsewhere.contains(id) {
             self.coverage.saw(Seen::Retained);
             return Ok(());
         }
@@ -123,5 +126,6 @@ impl Audit {
     pub fn begin(&mut self, scene: super::Scene) {
         self.scene = scene;
         self.warnings.clear();
+        self.retained_elsewhere.clear();
     }
 }
