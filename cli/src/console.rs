@@ -73,8 +73,12 @@ impl Console {
 
     /// Writes to standard output, byte for byte.
     pub fn data(&self, text: &str) {
-        if !text.is_empty() {
-            self.above_live_lines(|| lock(&self.stdout).write(text));
+        self.bytes(text.as_bytes());
+    }
+
+    pub fn bytes(&self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.above_live_lines(|| lock(&self.stdout).write(bytes));
         }
     }
 
@@ -123,7 +127,7 @@ impl Console {
             return exit;
         }
         if self.events {
-            stdout.write(&json::line(&json::events::done(exit)));
+            stdout.write(json::line(&json::events::done(exit)).as_bytes());
         }
         if let Stdout::Broken(error) = &*stdout
             && error.kind() != io::ErrorKind::BrokenPipe
@@ -148,13 +152,10 @@ impl Console {
 }
 
 impl Stdout {
-    fn write(&mut self, text: &str) {
+    fn write(&mut self, bytes: &[u8]) {
         if let Self::Open = self {
             let mut stream = io::stdout().lock();
-            if let Err(error) = stream
-                .write_all(text.as_bytes())
-                .and_then(|()| stream.flush())
-            {
+            if let Err(error) = stream.write_all(bytes).and_then(|()| stream.flush()) {
                 *self = Self::Broken(error);
             }
         }

@@ -8,6 +8,10 @@ pub enum Exit {
     Unanswered,
     Failed,
     Interrupted,
+    /// `fmt` could not read, parse or write a file.
+    Unformattable,
+    /// `fmt -check` found a file to format.
+    Unformatted,
 }
 
 impl Exit {
@@ -15,8 +19,8 @@ impl Exit {
         match self {
             Self::Success => 0,
             Self::Failed | Self::Interrupted => 1,
-            Self::Changes => 2,
-            Self::Unanswered => 3,
+            Self::Changes | Self::Unformattable => 2,
+            Self::Unanswered | Self::Unformatted => 3,
         }
     }
 

@@ -59,6 +59,28 @@ impl Failure {
     }
 }
 
+/// For the faults that the CLI finds itself, in files that it parses.
+impl From<purlin_model::Diagnostics> for Failure {
+    fn from(found: purlin_model::Diagnostics) -> Self {
+        let convert = |found: &purlin_model::Diagnostic| Diagnostic {
+            help: found.help.clone(),
+            source: found.source.as_ref().map(|source| v1::SourceSpan {
+                file: source.file.clone(),
+                line: source.line,
+                column: source.column,
+                excerpt: source.excerpt.clone(),
+                excerpt_start: source.highlight.start as u32,
+                excerpt_end: source.highlight.end as u32,
+            }),
+            ..diagnostic(Severity::Error, &found.code, &found.summary)
+        };
+        Self {
+            diagnostics: found.iter().filter(|d| d.is_error()).map(convert).collect(),
+            exit: Exit::Failed,
+        }
+    }
+}
+
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         if let Some(failure) = Self::decode(status.details()) {

@@ -9,6 +9,7 @@ mod encodings;
 mod examples;
 mod fixtures;
 mod folders;
+mod formatting;
 mod functions;
 mod history;
 mod inspecting;

@@ -84,6 +84,10 @@ pub enum Command {
         json: bool,
     },
 
+    /// Rewrite configuration files in the standard style
+    #[command(after_help = "Examples:\n  purlin fmt -recursive\n  purlin fmt -check -diff")]
+    Fmt(super::Formatting),
+
     /// Show what an apply would change
     #[command(after_help = "Examples:
   purlin plan -var-file=prod.tfvars -var region=eu

@@ -5,6 +5,7 @@ mod commands;
 mod edits;
 mod environment;
 mod flags;
+mod formatting;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use self::authoring::{Get, Init, WorkspaceCommand};
 pub use self::commands::{Arguments, Command, StateCommand};
 pub use self::edits::Edit;
 pub use self::flags::{Input, Planning, Running, Variables};
+pub use self::formatting::Formatting;
 use crate::console::Brevity;
 use crate::failure::{Failure, Result};
 

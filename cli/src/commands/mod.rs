@@ -4,6 +4,7 @@ mod apply;
 mod console;
 mod describe;
 mod edit;
+mod fmt;
 mod graph;
 mod init;
 mod inspect;
@@ -31,6 +32,7 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::Get(get) => init::get(context, get).await,
         Command::Console { variables, .. } => console::console(context, variables).await,
         Command::Validate { json } => validate::validate(context, json).await,
+        Command::Fmt(flags) => fmt::fmt(console, &flags),
         Command::Plan {
             out,
             detailed_exitcode,

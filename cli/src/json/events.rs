@@ -191,7 +191,7 @@ fn outcome(exit: Exit) -> String {
     super::outcome(match exit {
         Exit::Success | Exit::Changes => Outcome::Succeeded,
         Exit::Unanswered => Outcome::Unanswered,
-        Exit::Failed => Outcome::Failed,
+        Exit::Failed | Exit::Unformattable | Exit::Unformatted => Outcome::Failed,
         Exit::Interrupted => Outcome::Interrupted,
     })
 }

@@ -63,7 +63,7 @@ pub fn apply_summary(goal: Goal, exit: Exit, steps: &ApplyTally) -> String {
     let (style, verdict) = match exit {
         Exit::Success | Exit::Changes => (GREEN, "complete!"),
         Exit::Unanswered => (YELLOW, "incomplete: some steps await an answer."),
-        Exit::Failed => (RED, "failed."),
+        Exit::Failed | Exit::Unformattable | Exit::Unformatted => (RED, "failed."),
         Exit::Interrupted => (YELLOW, "interrupted."),
     };
     let counts = steps.counts;

@@ -12,9 +12,12 @@ mod eval;
 mod evaluation;
 mod fault;
 mod files;
+mod folder;
+mod format;
 mod functions;
 mod limits;
 mod load;
+mod overrides;
 mod reference;
 mod sources;
 mod syntax;
@@ -29,6 +32,7 @@ pub use evaluation::{
     Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
 };
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
+pub use format::{Formatted, format};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
 pub use load::language_version;

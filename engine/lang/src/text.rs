@@ -40,3 +40,14 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, BadText> {
         }),
     }
 }
+
+/// `text` in the encoding of `original`, with its byte-order mark if it has one.
+pub(crate) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let units = || [0xFEFF].into_iter().chain(text.encode_utf16());
+    match original {
+        [0xFF, 0xFE, ..] => units().flat_map(u16::to_le_bytes).collect(),
+        [0xFE, 0xFF, ..] => units().flat_map(u16::to_be_bytes).collect(),
+        [0xEF, 0xBB, 0xBF, ..] => format!("\u{FEFF}{text}").into_bytes(),
+        _ => text.as_bytes().to_vec(),
+    }
+}

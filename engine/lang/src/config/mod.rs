@@ -208,6 +208,9 @@ fn find(body: &Body, steps: &[Step]) -> Option<Span> {
     if let Some(attribute) = body.attribute(name) {
         return Some(attribute.span());
     }
+    if let Some(property) = body.undecided.iter().find(|p| p.name.text == *name) {
+        return Some(property.name.span.to(property.value_span()));
+    }
     let mut blocks = body
         .blocks
         .iter()

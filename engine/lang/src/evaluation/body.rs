@@ -35,7 +35,8 @@ impl Decoder<'_> {
         schema: &Schema,
     ) -> Value {
         let mut fields = BTreeMap::new();
-        for written in &body.attributes {
+        let (attributes, blocks) = self.settle(body, schema);
+        for written in attributes {
             let name = &written.name;
             match schema.attributes.get(&name.text) {
                 Some(attribute) => {
@@ -69,7 +70,7 @@ impl Decoder<'_> {
         }
 
         let mut groups: BTreeMap<&str, Blocks> = BTreeMap::new();
-        for block in &body.blocks {
+        for block in blocks {
             let kind = block.generated_kind();
             match schema.blocks.get(&kind.text) {
                 Some(nested) => {
@@ -104,6 +105,31 @@ impl Decoder<'_> {
             );
         }
         Value::object(fields)
+    }
+
+    /// A body's arguments and blocks, once the schema has said which each JSON property is.
+    fn settle<'b>(
+        &mut self,
+        body: &'b Body,
+        schema: &Schema,
+    ) -> (Vec<&'b syntax::Attribute>, Vec<&'b Block>) {
+        let mut attributes: Vec<_> = body.attributes.iter().collect();
+        let mut blocks: Vec<_> = body.blocks.iter().collect();
+        for property in &body.undecided {
+            let name = &property.name;
+            let read = match schema.blocks.get(&name.text) {
+                Some(nested) => (property.blocks(nested.nesting == Nesting::Map))
+                    .map(|found| blocks.extend(found)),
+                None if attributes.iter().any(|seen| seen.name.text == name.text) => {
+                    Err(name.repeated().into())
+                }
+                None => property.argument().map(|found| attributes.push(found)),
+            };
+            if self.faults.keep(read).is_none() {
+                self.sources.hide(property.value_span());
+            }
+        }
+        (attributes, blocks)
     }
 
     fn stranger(&mut self, written: &syntax::Attribute, schema: &Schema) {

@@ -267,6 +267,9 @@ impl<'a> Evaluation<'a> {
                 .attribute(argument)
                 .map(|attribute| &attribute.value),
         );
+        for property in (block.body.undecided.iter()).filter(|p| p.name.text == argument) {
+            crate::syntax::walk_body(property.outline(), &mut |visit| reads.visit(visit));
+        }
         for nested in block
             .body
             .blocks

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use purlin_model::value::{Kind, MAX_DEPTH, Number, ParseNumberError, Refinement, Type, Value};
-use serde_json::Value as Json;
+use purlin_model::value::{Kind, MAX_DEPTH, Number, Refinement, Type, Value};
 
 use super::{Function, Invocation, Parameter};
 use crate::eval::pending;
@@ -183,27 +182,6 @@ impl Reader<'_> {
         self.rest = chars.as_str();
         Ok(String::from_utf16_lossy(&units))
     }
-}
-
-pub(crate) fn from_json(json: Json) -> Result<Value, ParseNumberError> {
-    Ok(match json {
-        Json::Null => Value::null(Type::Dynamic),
-        Json::Bool(value) => value.into(),
-        Json::Number(number) => number.as_str().parse::<Number>()?.into(),
-        Json::String(text) => text.into(),
-        Json::Array(items) => Value::tuple(
-            items
-                .into_iter()
-                .map(from_json)
-                .collect::<Result<Vec<_>, _>>()?,
-        ),
-        Json::Object(fields) => {
-            let fields = fields
-                .into_iter()
-                .map(|(key, json)| Ok((key, from_json(json)?)));
-            Value::object(fields.collect::<Result<Vec<_>, _>>()?)
-        }
-    })
 }
 
 /// Encodes a known value byte for byte as OpenTofu does, since a difference would plan an update.

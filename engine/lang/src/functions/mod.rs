@@ -35,7 +35,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub(crate) use invocation::Invocation;
-pub(crate) use json::from_json;
 pub(crate) use signature::Function;
 use signature::Parameter;
 

@@ -28,7 +28,6 @@ use crate::files::{self, Files};
 use crate::sources::unreadable;
 use crate::syntax::{self, Block, Expr, Name};
 
-const EXTENSIONS: [&str; 3] = [".tf", ".tofu", ".purlin.hcl"];
 const BLOCKS: &[&str] = &[
     "binding",
     "data",
@@ -119,33 +118,14 @@ impl Loader {
             Err(error) if call.is_none() => return self.skip(unreadable(".", &error).into()),
             Err(error) => return self.skip(tree::not_found(folder, call, &error).into()),
         };
-        let mut found = false;
-        for name in &names {
-            let json = name.strip_suffix(".json");
-            let native = json.unwrap_or(name);
-            let stem = EXTENSIONS
-                .iter()
-                .find_map(|extension| native.strip_suffix(extension));
-            let Some(stem) = stem.or(json.and_then(|name| name.strip_suffix(".purlin"))) else {
-                continue;
-            };
-            found = true;
-            if name.ends_with(".tf") && names.binary_search(&format!("{stem}.tofu")).is_ok() {
-                continue;
-            } else if json.is_some() {
-                let fault = Fault::unsupported(None, format!("the JSON syntax of {name:?}"));
-                self.skip(fault.help("Rewrite the file in the native syntax.").into());
-            } else if stem == "override" || stem.ends_with("_override") {
-                let fault = Fault::unsupported(None, format!("override files, such as {name:?}"));
-                self.skip(
-                    fault
-                        .help("Merge it into the blocks that it overrides.")
-                        .into(),
-                );
-            } else {
-                self.file(files, &tree::join(folder, name));
-            }
-        }
+        let read = crate::folder::read(&mut self.config.sources, files, folder, &names);
+        let found = names
+            .iter()
+            .any(|name| crate::folder::is_configuration(name));
+        self.module.bytes += read.bytes;
+        self.module.incomplete |= read.incomplete;
+        self.faults.extend(read.faults);
+        read.blocks.into_iter().for_each(|block| self.block(block));
         if !found && call.is_some() {
             self.skip(tree::not_found(folder, call, &"it has no configuration files").into());
         } else if !found {
@@ -164,36 +144,6 @@ impl Loader {
     fn skip(&mut self, faults: Faults) {
         self.module.incomplete = true;
         self.faults.extend(faults);
-    }
-
-    fn file(&mut self, files: &dyn Files, name: &str) {
-        let sources = &mut self.config.sources;
-        let body = sources.read(files, name, true).and_then(|file| {
-            self.module.bytes += sources.text(file).len();
-            syntax::parse_file(file, sources.text(file)).inspect_err(|faults| {
-                for span in faults
-                    .iter()
-                    .filter_map(|fault| possible_secret(sources.text(file), fault.span?))
-                {
-                    sources.hide(span);
-                }
-            })
-        });
-        let body = match body {
-            Ok(body) => body,
-            Err(faults) => return self.skip(faults),
-        };
-        for attribute in body.attributes {
-            self.config.sources.hide_literals(&attribute.value);
-            let message = format!(
-                "the argument {:?} is outside any block",
-                attribute.name.text
-            );
-            let help = "Put it in a block. Values for variables go in a .tfvars file.";
-            self.faults
-                .push(Fault::new("unknown_argument", attribute.name.span, message).help(help));
-        }
-        body.blocks.into_iter().for_each(|block| self.block(block));
     }
 
     fn block(&mut self, block: Block) {
@@ -310,37 +260,6 @@ impl Loader {
     }
 }
 
-fn block_kinds() -> impl Iterator<Item = &'static str> {
+pub(crate) fn block_kinds() -> impl Iterator<Item = &'static str> {
     BLOCKS.iter().copied().chain(UNSUPPORTED_BLOCKS)
-}
-
-/// A file that does not parse has no tree to say what is sensitive, so this goes by its lines: it
-/// gives the inside of the block around `fault`, if that block may hold a sensitive value.
-fn possible_secret(text: &str, fault: Span) -> Option<Span> {
-    let opens_block = |line: &str| {
-        let head = line.split('{').next().unwrap_or(line);
-        let word = head.split(['"', ' ', '\t']).find(|word| !word.is_empty());
-        !head.contains('=') && word.is_some_and(|word| block_kinds().any(|kind| kind == word))
-    };
-    let (mut start, mut end) = (0, 0);
-    for line in text.split_inclusive('\n') {
-        if opens_block(line) {
-            if end > fault.start as usize {
-                break;
-            }
-            start = end;
-        }
-        end += line.len();
-    }
-    let section = &text[start..end];
-    let inside = start
-        + section
-            .find('{')
-            .filter(|_| opens_block(section))
-            .map_or(0, |brace| brace + 1);
-    section.contains("sensitive").then_some(Span {
-        start: inside as u32,
-        end: end as u32,
-        ..fault
-    })
 }

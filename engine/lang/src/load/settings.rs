@@ -146,7 +146,7 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
     };
     let body = Body {
         attributes,
-        blocks: Vec::new(),
+        ..Body::default()
     };
     let mut arguments = Arguments::of(Block {
         kind: provider.clone(),

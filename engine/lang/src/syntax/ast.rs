@@ -2,15 +2,26 @@
 
 use purlin_model::value::Value;
 
+use super::Undecided;
 use crate::fault::Span;
 
 #[derive(Default)]
 pub(crate) struct Body {
     pub attributes: Vec<Attribute>,
     pub blocks: Vec<Block>,
+    /// Only in a body that is written in JSON and that a provider's schema reads.
+    pub undecided: Vec<Undecided>,
 }
 
 impl Body {
+    /// Where each value is written, in nested blocks too.
+    pub fn values(&self) -> Box<dyn Iterator<Item = Span> + '_> {
+        let own = self.attributes.iter().map(|attribute| attribute.value.span);
+        let undecided = self.undecided.iter().map(Undecided::value_span);
+        let nested = self.blocks.iter().flat_map(|block| block.body.values());
+        Box::new(own.chain(undecided).chain(nested))
+    }
+
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes
             .iter()
@@ -36,6 +47,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    pub fn new(kind: Name, body: Body) -> Self {
+        let labels = Vec::new();
+        Self { kind, labels, body }
+    }
+
     /// The kind of block that this is or, for a `dynamic` block, that it generates.
     pub fn generated_kind(&self) -> &Name {
         self.labels

@@ -14,7 +14,15 @@ pub(super) struct Parser<'a> {
     pub at: usize,
     /// Whether a line break is plain space here, as it is between brackets.
     pub skip_newlines: bool,
-    depth: usize,
+    pub depth: usize,
+    /// Empty unless `text` is the inside of a JSON string.
+    shifts: &'a [Shift],
+}
+
+/// From this place in a decoded string on, its bytes are those of the file from `written` on.
+pub(super) struct Shift {
+    pub decoded: u32,
+    pub written: u32,
 }
 
 pub(super) fn leading_identifier(text: &str) -> &str {
@@ -26,32 +34,19 @@ pub(super) fn leading_identifier(text: &str) -> &str {
         .unwrap_or(text.len())]
 }
 
-/// The fault for a curly quote, if that is what `at` starts with.
-pub(crate) fn curly_quote(text: &str, at: Span) -> Option<Fault> {
-    let quote = text[at.start as usize..]
-        .chars()
-        .next()
-        .filter(|c| CURLY_QUOTES.contains(c))?;
-    let span = Span {
-        end: at.start + quote.len_utf8() as u32,
-        ..at
-    };
-    let fault = Fault::new(
-        "curly_quote",
-        span,
-        "this is a curly quote, which word processors insert",
-    );
-    Some(fault.help("Replace it with a straight double quote (\")."))
-}
-
 impl<'a> Parser<'a> {
     pub fn new(file: u32, text: &'a str) -> Self {
+        Self::embedded(file, text, &[], 0)
+    }
+
+    pub fn embedded(file: u32, text: &'a str, shifts: &'a [Shift], depth: usize) -> Self {
         Self {
             file,
             text,
             at: 0,
             skip_newlines: false,
-            depth: 0,
+            depth,
+            shifts,
         }
     }
 
@@ -60,11 +55,28 @@ impl<'a> Parser<'a> {
     }
 
     pub fn span(&self, start: usize, end: usize) -> Span {
+        let written = |at: u32| {
+            let passed = self.shifts.partition_point(|shift| shift.decoded <= at);
+            let shift = self.shifts[..passed].last();
+            shift.map_or(at, |shift| shift.written + (at - shift.decoded))
+        };
         Span {
             file: self.file,
-            start: start as u32,
-            end: end as u32,
+            start: written(start as u32),
+            end: written(end as u32),
         }
+    }
+
+    /// The fault for a curly quote, if there is one at `at`.
+    pub fn curly_quote(&self, at: usize) -> Option<Fault> {
+        let next = self.text[at..].chars().next();
+        let quote = next.filter(|c| CURLY_QUOTES.contains(c))?;
+        let fault = Fault::new(
+            "curly_quote",
+            self.span(at, at + quote.len_utf8()),
+            "this is a curly quote, which word processors insert",
+        );
+        Some(fault.help("Replace it with a straight double quote (\")."))
     }
 
     pub fn since(&self, start: usize) -> Span {
@@ -184,7 +196,7 @@ impl<'a> Parser<'a> {
             at,
             at + next.filter(|c| *c != '\n').map_or(0, char::len_utf8),
         );
-        if let Some(fault) = curly_quote(self.text, span) {
+        if let Some(fault) = self.curly_quote(at) {
             return fault.into();
         }
         let (found, help) = match next {

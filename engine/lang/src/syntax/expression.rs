@@ -24,11 +24,21 @@ const OPERATORS: [(&str, Operator, u8); 13] = [
 ];
 
 impl Parser<'_> {
+    pub fn lone_expression(&mut self) -> Outcome<Expr> {
+        self.skip_newlines = true;
+        let expr = self.expression()?;
+        match self.peek() {
+            None => Ok(expr),
+            Some(_) => Err(self.expected("the end of the expression")),
+        }
+    }
+
     pub fn expression(&mut self) -> Outcome<Expr> {
         self.descend()?;
+        let start = self.start();
         let mut expr = self.operand()?;
         if self.peek_operator().is_some() {
-            expr = self.operation(expr)?;
+            expr = self.operation(expr, start)?;
         }
         if self.eat("?") {
             expr = self.conditional(expr)?;
@@ -59,8 +69,7 @@ impl Parser<'_> {
             .find(|(token, ..)| ahead.starts_with(token) && !ahead.starts_with("/*"))
     }
 
-    fn operation(&mut self, first: Expr) -> Outcome<Expr> {
-        let start = first.span.start as usize;
+    fn operation(&mut self, first: Expr, start: usize) -> Outcome<Expr> {
         let mut terms = vec![Term::Operand(first)];
         let mut waiting: Vec<(Operator, u8)> = Vec::new();
         while let Some((token, operator, precedence)) = self.peek_operator() {
@@ -143,9 +152,10 @@ impl Parser<'_> {
     }
 
     fn named(&mut self) -> Outcome<Expr> {
+        let start = self.start();
         let name = self.name("an expression")?;
         if self.ahead().starts_with('(') || self.ahead().starts_with("::") {
-            return self.call(name);
+            return self.call(name, start);
         }
         let kind = match name.text.as_str() {
             "true" => ExprKind::Literal(true.into()),
@@ -156,14 +166,14 @@ impl Parser<'_> {
         Ok(Expr::new(kind, name.span))
     }
 
-    fn call(&mut self, mut name: Name) -> Outcome<Expr> {
+    fn call(&mut self, mut name: Name, start: usize) -> Outcome<Expr> {
         while self.eat("::") {
             let next = self.name("a function name")?;
             name.text.extend(["::", &next.text]);
             name.span = name.span.to(next.span);
         }
         self.expect("(", "`(`")?;
-        let (start, opened) = (name.span.start as usize, self.at - 1);
+        let opened = self.at - 1;
         let outer = std::mem::replace(&mut self.skip_newlines, true);
         let arguments = self.items(')')?;
         let expands = !arguments.is_empty() && self.eat("...");
@@ -229,8 +239,9 @@ impl Parser<'_> {
 
     /// A key and its `=`. A bare name is the key itself, not a reference.
     fn object_key(&mut self) -> Outcome<Expr> {
+        let start = self.start();
         let mut key = self.expression()?;
-        let source = &self.text[key.span.start as usize..key.span.end as usize];
+        let source = &self.text[start..self.at];
         if leading_identifier(source) == source {
             *key.kind = ExprKind::Literal(source.into());
         } else if let Some((_, accesses)) = key.as_traversal()

@@ -7,15 +7,18 @@
 mod ast;
 mod cursor;
 mod expression;
+mod json;
 mod shape;
 mod structure;
 mod template;
+mod tokens;
 mod walk;
 
 pub(crate) use ast::*;
 use cursor::Parser;
-pub(crate) use cursor::curly_quote;
+pub(crate) use json::{Undecided, json_values, parse_json_file, parse_json_values};
 pub(crate) use shape::missing_argument;
+pub(crate) use tokens::{Token, TokenKind, tokenize};
 pub(crate) use walk::{Visit, walk, walk_block, walk_body};
 
 use crate::fault::{Outcome, Span};
@@ -26,13 +29,7 @@ pub(crate) fn parse_file(file: u32, text: &str) -> Outcome<Body> {
 
 /// Parses text that holds one expression and nothing else.
 pub(crate) fn parse_expression(file: u32, text: &str) -> Outcome<Expr> {
-    let mut parser = Parser::new(file, text);
-    parser.skip_newlines = true;
-    let expr = parser.expression()?;
-    match parser.peek() {
-        None => Ok(expr),
-        Some(_) => Err(parser.expected("the end of the expression")),
-    }
+    Parser::new(file, text).lone_expression()
 }
 
 /// Parses text that is all one template, for a caller that is `depth` levels deep already.

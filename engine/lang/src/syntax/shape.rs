@@ -25,6 +25,7 @@ impl Body {
             .iter()
             .map(|attribute| &attribute.name)
             .chain(blocks)
+            .chain(self.undecided.iter().map(|property| &property.name))
             .map(|name| name.text.as_str())
     }
 }
@@ -56,6 +57,12 @@ impl Name {
             line(first),
             line(self.span)
         );
+        Fault::new("duplicate_argument", self.span, message).help("Remove one of them.")
+    }
+
+    /// For an argument that a JSON object has already.
+    pub fn repeated(&self) -> Fault {
+        let message = format!("{:?} is set twice in this block", self.text);
         Fault::new("duplicate_argument", self.span, message).help("Remove one of them.")
     }
 

@@ -1,6 +1,6 @@
 //! Quoted strings and heredocs.
 
-use super::cursor::{CURLY_QUOTES, Parser, curly_quote, leading_identifier};
+use super::cursor::{CURLY_QUOTES, Parser, leading_identifier};
 use super::{Expr, ExprKind, Loop, Part};
 use crate::fault::{Faults, Outcome, Span};
 
@@ -74,21 +74,21 @@ impl Parser<'_> {
             match self.rest().chars().next() {
                 Some('"') => break,
                 Some('$' | '%') => self.sequence(&mut pieces)?,
-                _ => return Err(self.unterminated_string(start)),
+                _ => {
+                    let help = "Close it with `\"`. For text of several lines, use \\n or a heredoc (<<EOT).";
+                    return Err(self.unterminated_string(start, help));
+                }
             }
         }
         self.at += 1;
         self.template(pieces, start)
     }
 
-    fn unterminated_string(&self, start: usize) -> Faults {
+    pub fn unterminated_string(&self, start: usize, help: &str) -> Faults {
         let curly = self.text[start..self.at].rfind(CURLY_QUOTES);
-        if let Some(fault) =
-            curly.and_then(|offset| curly_quote(self.text, self.since(start + offset)))
-        {
+        if let Some(fault) = curly.and_then(|offset| self.curly_quote(start + offset)) {
             return fault.into();
         }
-        let help = "Close it with `\"`. For text of several lines, use \\n or a heredoc (<<EOT).";
         self.error(
             self.span(start, start + 1),
             "this string does not end on its line",

@@ -44,6 +44,7 @@ impl<'a> Walker<'a, '_> {
             .iter()
             .for_each(|attribute| self.expr(&attribute.value));
         body.blocks.iter().for_each(|block| self.block(block));
+        (body.undecided.iter()).for_each(|property| self.body(property.outline()));
     }
 
     fn block(&mut self, block: &'a Block) {

@@ -163,11 +163,12 @@ impl<'a> Gathering<'a> {
 
     fn file(&mut self, name: &str, file: Outcome<u32>) {
         let parse = if name.ends_with(".json") {
-            values_file::json
+            syntax::parse_json_values
         } else {
-            values_file::native
+            syntax::parse_file
         };
-        let entries = file.and_then(|file| parse(file, self.sources.text(file), &mut self.faults));
+        let body = file.and_then(|file| parse(file, self.sources.text(file)));
+        let entries = body.and_then(|body| values_file::entries(body, &mut self.faults));
         let entries = self.faults.keep(entries);
         self.incomplete |= entries.is_none();
         for (name, value) in entries.into_iter().flatten() {

@@ -68,22 +68,6 @@ fn leftovers_and_shadowed_files_are_skipped() {
 }
 
 #[test]
-fn files_that_we_cannot_honour_are_refused() {
-    for name in [
-        "a.tf.json",
-        "a.tofu.json",
-        "a.purlin.json",
-        "a.purlin.hcl.json",
-        "override.tf",
-        "a_override.tofu",
-    ] {
-        let (config, diagnostics) = load(&MemoryFiles::of(&[(name, "")]));
-        assert_eq!(codes(&diagnostics), ["unsupported@0"]);
-        assert!(diagnostics[0].summary.contains(name) && !config.is_empty());
-    }
-}
-
-#[test]
 fn no_files_is_an_error_and_no_blocks_is_empty() {
     assert_eq!(
         codes(&load(&MemoryFiles::of(&[("README", "")])).1),
