@@ -1,6 +1,7 @@
 //! Purlin as its users meet it: the real binaries, on real files.
 
 mod bad_input;
+mod blocks;
 mod cloud;
 mod concurrency;
 mod console;

@@ -158,6 +158,10 @@ pub enum Command {
         running: Running,
     },
 
+    /// Link an existing object to a declared resource, without changing it
+    #[command(after_help = "Example:\n  purlin import fs_file.page site/index.html")]
+    Import(super::edits::Import),
+
     /// Find objects that were changed outside Purlin
     #[command(after_help = "Examples:\n  purlin drift -detailed-exitcode\n  purlin drift -repair")]
     Drift {

@@ -106,3 +106,34 @@ impl Waiting {
         }
     }
 }
+
+#[derive(Args)]
+pub struct Import {
+    /// An instance that is declared, and not yet in the state
+    #[arg(value_name = "ADDR")]
+    address: String,
+    /// The object's id, in the form that its provider takes
+    #[arg(value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    id: String,
+    #[command(flatten)]
+    variables: super::Variables,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Import {
+    pub fn request(self) -> crate::failure::Result<(CreatePlanRequest, Running)> {
+        use purlin_proto::v1::{Answer, answer};
+        let request = CreatePlanRequest {
+            variables: self.variables.load()?,
+            targets: vec![self.address.clone()],
+            answers: vec![Answer {
+                address: self.address,
+                answer: Some(answer::Answer::Link(self.id)),
+            }],
+            link_only: true,
+            ..CreatePlanRequest::default()
+        };
+        Ok((request, self.running))
+    }
+}

@@ -25,7 +25,9 @@ pub use self::formatting::Formatting;
 use crate::console::Brevity;
 use crate::failure::{Failure, Result};
 
-const EVENT_COMMANDS: [&str; 6] = ["plan", "apply", "destroy", "refresh", "rollback", "drift"];
+const EVENT_COMMANDS: [&str; 7] = [
+    "import", "plan", "apply", "destroy", "refresh", "rollback", "drift",
+];
 
 /// The request, and how to print, which is known even if the request is faulty.
 pub struct Invocation {

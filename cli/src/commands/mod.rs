@@ -91,6 +91,10 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
             let request = request(planning, Goal::Refresh)?;
             apply::apply(context, request, &running, true, false).await
         }
+        Command::Import(import) => {
+            let (request, running) = import.request()?;
+            apply::apply(context, request, &running, true, false).await
+        }
         Command::Taint(taint) => edit::run(context, taint.edit(Goal::Taint)).await,
         Command::Untaint(taint) => edit::run(context, taint.edit(Goal::Untaint)).await,
         Command::State(StateCommand::Mv(moving)) => edit::run(context, moving.edit()).await,

@@ -123,6 +123,8 @@ pub struct PlanOptions {
     pub answers: BTreeMap<Address, Answer>,
     /// Keep the prior state with the plan.
     pub describable: bool,
+    /// Link the ids in `answers`, and change nothing else.
+    pub link_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@
 mod apply;
 mod blocks;
 mod builtin;
+mod checks;
 mod context;
 mod graph;
 mod judge;

@@ -180,8 +180,10 @@ fn body(written: &syntax::Body) -> Body {
         let labels = block.labels.iter().map(|label| label.text.clone());
         (block.kind.text.clone(), labels.collect(), body(&block.body))
     });
+    // With no schema at hand, blocks that are written in JSON show as arguments.
+    let in_json = written.undecided.iter().filter_map(|p| p.argument().ok());
     Body {
-        arguments: arguments(&written.attributes),
+        arguments: arguments(written.attributes.iter().chain(in_json)),
         blocks: blocks.collect(),
     }
 }

@@ -24,6 +24,7 @@ mod syntax;
 mod text;
 mod variables;
 
+pub use config::Occasion;
 pub use config::{
     Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
 };
@@ -31,6 +32,7 @@ pub use duration::parse_duration;
 pub use evaluation::{
     Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
 };
+pub use evaluation::{Imported, LocalCommand, Trigger};
 pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
 pub use format::{Formatted, format};
 pub use functions::function_names;

@@ -72,9 +72,12 @@ pub(crate) fn parse<'n, 'a: 'n>(
             Err(Fault::unsupported(span, format!("{root}.applying")))
         }
         ("terraform" | "tofu", _) => Err(invalid(&format!("{root}.workspace"))),
-        ("ephemeral" | "self", _) => {
-            Err(Fault::unsupported(span, format!("references to `{root}`")))
-        }
+        ("self", _) => Err(Fault::new(
+            "invalid_reference",
+            span,
+            "`self` exists only in postconditions and provisioners",
+        )),
+        ("ephemeral", _) => Err(Fault::unsupported(span, format!("references to `{root}`"))),
         (_, Some(name)) => Ok(Reference::Block((BlockKind::Resource, root, name))),
         (_, None) => Err(invalid(
             "var.NAME, local.NAME or TYPE.NAME, or put text in double quotes",
@@ -99,16 +102,39 @@ pub(crate) fn address(expr: &Expr) -> Outcome<Address> {
 
 /// Reads an expression that names a module, a block, or an instance of either.
 pub(crate) fn prefix(expr: &Expr) -> Outcome<AddressPrefix> {
+    let literal = |key: &Expr| key.as_literal().and_then(instance_key);
+    keyed_prefix(expr, &|key| {
+        Ok(literal(key).ok_or_else(|| invalid_address(expr))?)
+    })
+}
+
+type KeyReader<'a> = &'a dyn Fn(&Expr) -> Outcome<InstanceKey>;
+
+/// As [`address`], where the keys may be expressions.
+pub(crate) fn computed_address(expr: &Expr, key: KeyReader) -> Outcome<Address> {
+    match keyed_prefix(expr, key)? {
+        AddressPrefix::Resource(address) => Ok(address),
+        AddressPrefix::Module(_) => Err(invalid_address(expr).into()),
+    }
+}
+
+/// The expressions in an address's brackets.
+pub(crate) fn keys(address: &Expr) -> impl Iterator<Item = &Expr> {
+    let accesses = address.as_traversal().map_or(&[][..], |(_, rest)| rest);
+    accesses.iter().filter_map(|access| match access {
+        Access::Index(key) => Some(key),
+        _ => None,
+    })
+}
+
+fn keyed_prefix(expr: &Expr, read_key: KeyReader) -> Outcome<AddressPrefix> {
     let invalid = || invalid_address(expr);
     let (mut root, mut accesses) = expr.as_traversal().ok_or_else(invalid)?;
     let mut module = ModulePath::root();
     loop {
         let (reference, rest) = parse(root, accesses, expr.span)?;
         let (key, rest) = match rest {
-            [Access::Index(key), rest @ ..] => {
-                let key = key.as_literal().and_then(instance_key);
-                (Some(key.ok_or_else(invalid)?), rest)
-            }
+            [Access::Index(key), rest @ ..] => (Some(read_key(key)?), rest),
             _ => (None, rest),
         };
         match (reference, rest) {

@@ -253,6 +253,8 @@ pub enum Reason {
     UnknownInstances,
     UnknownProvider,
     WaitsOnDeferred,
+    Triggered,
+    Removed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -442,8 +444,10 @@ impl Reason {
             Self::Retained => ("retained", "its object is to be retained"),
             Self::Shared => ("shared", "another resource holds the same object"),
             Self::Found => ("found", "its object already exists"),
-            Self::Given => ("given", "-link named its object"),
+            Self::Given => ("given", "an import or -link named its object"),
             Self::Requested => ("requested", "-replace or -force asked for it"),
+            Self::Triggered => ("triggered", "something in its replace_triggered_by changes"),
+            Self::Removed => ("removed", "a removed block says to keep its object"),
             Self::Tainted => ("tainted", "it is tainted"),
             Self::Moved => ("moved", "its object must learn its new address"),
             Self::ModeChanged => ("mode_changed", "its mode changes"),

@@ -59,7 +59,17 @@ impl Job<'_> {
             self.look_before_creating(&mut row, wanted).await?;
         }
         let object = self.call(&mut row, wanted, Extent::Whole, planned).await?;
+        let (run, address) = (self.run, &self.entry.address);
+        let provisioned =
+            (run.session.config).has_provisioners(&address.resource, purlin_lang::Occasion::Create);
+        row.current.tainted |= provisioned;
         self.finish(row, wanted, object, planned).await?;
+        if provisioned && run.plan.goal == purlin_model::plan::Goal::Repair {
+            let text = "a repair runs no provisioners, so the next apply replaces this object";
+            run.session.note(address, text);
+        } else if provisioned {
+            super::provisioners::after_create(run, self.entry).await?;
+        }
         Ok(Status::Created)
     }
 

@@ -179,6 +179,8 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
         return Ok(Status::Forgotten);
     }
 
+    super::provisioners::before_delete(run, entry, generation).await?;
+
     let mut turn = match &identity {
         Some(identity) => Some(run.contests.turn(identity).await),
         None => None,

@@ -55,16 +55,28 @@ pub(super) async fn task(
 }
 
 pub(super) async fn data(run: &Run<'_>, entry: &Entry) -> Step {
-    let session = run.session;
-    let inputs = run.resolve(entry, None)?.inputs;
-    let endpoint = session.endpoint(run.declared_target(entry).await?, &entry.address, None)?;
-    let slot = session.slot().await?;
     run.status(entry, Status::Running);
-    let found = endpoint.invoke(slot, None, &inputs).await?;
-    let storable = endpoint.target.schema.schema.without_write_only(&inputs);
-    session
-        .evaluation
-        .publish(&entry.address, overlay(&storable, &found));
+    read(run, entry).await?;
     run.status(entry, Status::Ran);
+    Ok(())
+}
+
+/// Reads a data source, and shows dependents the result.
+pub(super) async fn read(run: &Run<'_>, entry: &Entry) -> crate::session::Fallible<()> {
+    let (session, block) = (run.session, run.block_of(entry)?);
+    let read = async {
+        let inputs = run.resolve(entry, None)?.inputs;
+        let endpoint = session.endpoint(run.declared_target(entry).await?, &entry.address, None)?;
+        let found = endpoint
+            .invoke(session.slot().await?, None, &inputs)
+            .await?;
+        Ok(overlay(
+            &block.schema.schema.without_write_only(&inputs),
+            &found,
+        ))
+    };
+    let value = crate::checks::tolerate(session, block, read.await)?;
+    let value = value.unwrap_or_else(|| Value::unknown(block.schema.schema.implied_type()));
+    session.evaluation.publish(&entry.address, value);
     Ok(())
 }

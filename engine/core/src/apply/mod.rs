@@ -5,12 +5,14 @@
 //! takes up whatever it left.
 
 mod admission;
+mod conditions;
 mod contest;
 mod create;
 mod cycle;
 mod destroy;
 mod invocation;
 mod ledger;
+mod provisioners;
 mod repair;
 mod report;
 mod steps;
@@ -143,6 +145,7 @@ impl<'a> Run<'a> {
             return self.ledger.relocate(self.planned_outputs()).await;
         }
         self.ledger.relocate(BTreeMap::new()).await?;
+        self.taint_triggered().await?;
         match self.plan.goal {
             Goal::Repair => repair::run(self).await,
             _ => steps::run(self).await,
@@ -153,6 +156,7 @@ impl<'a> Run<'a> {
         if self.plan.goal == Goal::Destroy && self.plan.complete {
             self.check_nothing_remains().await?;
         }
+        self.verify_at_end().await?;
         self.save_outputs().await
     }
 

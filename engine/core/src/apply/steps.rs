@@ -23,6 +23,8 @@ enum Step<'a> {
     Never(Hold),
     Expand(&'a Block<'a>),
     Write(&'a Entry),
+    /// A block's conditions, after its writes.
+    Verify(&'a Block<'a>),
     /// The writes of a whole cycle, and its convergence.
     Cycle(&'a Group<'a>),
     /// Deletes that come before the writes.
@@ -52,7 +54,8 @@ async fn perform(run: &Run<'_>, step: &Step<'_>, mut hold: Hold) -> Hold {
         Step::Join => {}
         Step::Never(ref never) => hold.merge(never),
         Step::Expand(block) if hold.cause.is_none() => return run.expand_or_hold(block),
-        Step::Expand(_) => {}
+        Step::Verify(block) if hold.cause.is_none() => return run.verify(block),
+        Step::Expand(_) | Step::Verify(_) => {}
         Step::Write(entry) => return write::step(run, entry, hold).instrument(span(entry)).await,
         Step::Cycle(group) => return cycle::step(run, group, hold).await,
         Step::EarlyDestroy(entry) => {
@@ -120,7 +123,14 @@ impl<'a> Builder<'a> {
             for &need in &group.needs {
                 self.graph.order(written[need], start);
             }
-            written.push(end);
+            let mut verified = end;
+            for &block in members.iter().filter(|block| run.verifies(block)) {
+                let node = self.graph.add(Step::Verify(block));
+                self.graph.order(verified, node);
+                self.release(node, block.address());
+                verified = node;
+            }
+            written.push(verified);
             let converges = evaluated && group.is_cycle && deferred.is_none();
             for entry in entries().filter(|entry| has_write_step(entry)) {
                 if entry.needs_inputs() && (group.is_cycle || !group.needs.is_empty()) {
@@ -158,6 +168,7 @@ impl<'a> Builder<'a> {
         let outputs: Vec<_> = outputs
             .filter_map(|b| blocks.get(&b))
             .map(Block::address)
+            .chain(self.run.blocks_with_conditions())
             .collect();
         blocks.with_needs(changing.map(|entry| &entry.address.resource).chain(outputs))
     }

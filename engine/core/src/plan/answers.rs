@@ -41,7 +41,14 @@ pub(super) async fn apply(
             Err(Fault::Interrupted) => return Err(Fault::Interrupted),
         }
         let found = match answer {
-            Answer::Link(id) => Some(link(&endpoint, &generation.declared.inputs, id).await?.0),
+            Answer::Link(id) => {
+                let locator = Locator::ImportId(id.clone());
+                Some(
+                    link(&endpoint, &generation.declared.inputs, &locator)
+                        .await?
+                        .0,
+                )
+            }
             Answer::Choice(choice) if (*choice == Choice::Recreate) == stays => None,
             Answer::Choice(_) => return Err(wrong_choice(&endpoint, stays).into()),
         };
@@ -64,12 +71,12 @@ pub(super) async fn apply(
 pub(super) async fn link(
     endpoint: &Endpoint<'_>,
     inputs: &Value,
-    id: &str,
+    locator: &Locator,
 ) -> Fallible<(Object, Option<Value>)> {
     let query = Query {
         inputs,
         object: None,
-        locator: Some(&Locator::ImportId(id.to_owned())),
+        locator: Some(locator),
     };
     let problem = match endpoint.read(query).await? {
         Finding::Found {
@@ -77,12 +84,15 @@ pub(super) async fn link(
             observed_inputs,
             ..
         } => return Ok((object, observed_inputs)),
-        Finding::Absent => format!("no object has the id {id:?}"),
+        Finding::Absent => match locator {
+            Locator::ImportId(id) => format!("no object has the id {id:?}"),
+            Locator::Identity(_) => "no object has that identity".to_owned(),
+        },
         Finding::CannotTell => "its provider cannot look objects up".to_owned(),
     };
     let summary = format!("cannot link {}: {problem}", endpoint.address);
     let error = Diagnostic::error("link_failed", summary)
-        .with_help("Check the id. If the object does not exist, use -answer instead.");
+        .with_help("Check the id. If the object does not exist, remove the import, or use -answer in place of -link.");
     Err(endpoint.error(error).into())
 }
 

@@ -10,9 +10,9 @@ use super::observe::{self, Observed, Sighting};
 use super::walk::{Batch, Decision};
 use super::{Planner, answers, pending_deletions};
 use crate::judge::{Course, Judgement, Wanted, binding_actions, foresee, judge};
+use crate::search;
 use crate::session::{Endpoint, Fallible};
 use crate::transition::Settings;
-use crate::{Answer, search};
 
 /// A declared resource, with its row as observed. Deciding changes neither, so a cycle can repeat it.
 pub(super) struct Resource<'r> {
@@ -80,9 +80,9 @@ impl<'r> Resource<'r> {
         write.no_probe = planner.renames.was_vacated(&self.address, &planner.rows)
             || planner.still_marked.contains(&self.address);
         write.probed = probe && !write.no_probe && wanted.inputs.is_wholly_known();
-        if let Some(Answer::Link(id)) = planner.options.answers.get(&self.address) {
+        if let Some(locator) = super::imports::locator(planner, &self.address) {
             let known = KnownValue::omitting_unknowns(&wanted.inputs);
-            let (object, seen) = answers::link(&endpoint, &known, id).await?;
+            let (object, seen) = answers::link(&endpoint, &known, &locator).await?;
             return self.adopt(object, seen, wanted, Reason::Given).await;
         }
         if write.probed
@@ -127,7 +127,8 @@ impl<'r> Resource<'r> {
             adopting: true,
             ..self.change(None, wanted)
         };
-        if judgement.verdict < Verdict::Replace && !judgement.may_replace() {
+        let link_only = self.planner.options.link_only;
+        if !link_only && judgement.verdict < Verdict::Replace && !judgement.may_replace() {
             let mut write = self.write(self.next_id, evaluated, &judgement);
             write.provisional = !wanted.is_known();
             write.observed_inputs = seen;
@@ -139,7 +140,9 @@ impl<'r> Resource<'r> {
             .with_detail(
                 "Matching the configuration may replace the object. The next plan shows that.",
             );
-        self.planner.session.report(endpoint.error(warning));
+        if !link_only {
+            self.planner.session.report(endpoint.error(warning));
+        }
         if let Some(seen) = &seen {
             row.current.declared.inputs = KnownValue::omitting_unknowns(seen);
         }
@@ -223,7 +226,8 @@ impl<'r> Resource<'r> {
         let judgement = judge(&endpoint, current, seen, &wanted).await?;
         let order = judgement.order(row, endpoint.traits(), self.creates_first());
 
-        let requested = current.tainted || options.replace.contains(&self.address);
+        let triggered = super::triggers::fire(self.planner, self.batch.block, &self.address)?;
+        let requested = current.tainted || triggered || options.replace.contains(&self.address);
         let unseen_drift = drifted && seen.is_none() && !endpoint.traits().diff;
         let forced = options.force || row.owes_update || unseen_drift;
         // A cycle's placeholder is made before the verdict can be asked for again. Made under this
@@ -241,6 +245,7 @@ impl<'r> Resource<'r> {
         let insisted = requested || (forced && judgement.verdict == Verdict::Noop);
         let reasons = [
             (current.tainted, Reason::Tainted),
+            (triggered, Reason::Triggered),
             (insisted && (requested || options.force), Reason::Requested),
             (insisted && row.owes_update, Reason::Moved),
             (unfinished && course != Course::Replace, Reason::Resumed),

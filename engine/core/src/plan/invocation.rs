@@ -57,11 +57,14 @@ pub(super) async fn data(
     let inputs = Wanted::evaluate(session, batch.block, address)?.inputs;
     let storable = schema.without_write_only(&inputs);
     if upstream_settled && inputs.is_wholly_known() {
-        let endpoint = session.endpoint(batch.target.clone(), address, None)?;
-        let found = endpoint
-            .invoke(session.slot().await?, None, &inputs)
-            .await?;
-        let value = overlay(&storable, &found);
+        let read = async {
+            let endpoint = session.endpoint(batch.target.clone(), address, None)?;
+            endpoint.invoke(session.slot().await?, None, &inputs).await
+        };
+        let value = match crate::checks::tolerate(session, batch.block, read.await)? {
+            Some(found) => overlay(&storable, &found),
+            None => schema.with_computed_unknown(&storable),
+        };
         return Ok(decision(
             planner,
             batch,

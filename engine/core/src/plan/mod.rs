@@ -10,6 +10,7 @@ mod edit;
 mod footprint;
 mod guards;
 mod heirs;
+mod imports;
 mod invocation;
 mod moves;
 mod observe;
@@ -23,6 +24,7 @@ mod removals;
 mod repair;
 mod routes;
 mod selection;
+mod triggers;
 mod unfinished;
 mod walk;
 
@@ -108,6 +110,7 @@ async fn run_stages<'a>(
 
     session.emit(Event::Phase(Phase::ComputingPlan));
     refuse_empty_configuration(session, options, &rows)?;
+    imports::refuse_linked(options, &rows)?;
     readiness::require_providers(session, &rows).await?;
     let selection = Selection::resolve(session, &blocks, outline, &rows, options)?;
     // A destroy follows renames too, or it would look for a row's protection in the wrong block.
@@ -128,6 +131,8 @@ async fn run_stages<'a>(
         renames,
         rows,
         versions,
+        imports: Default::default(),
+        changes: Default::default(),
         found: Cell::new(0),
     };
     readiness::require_credentials(&planner).await?;
@@ -149,6 +154,7 @@ async fn run_stages<'a>(
     };
     let mut entries = walked.entries;
     entries.extend(undeclared);
+    entries.retain(|entry| !options.link_only || options.answers.contains_key(&entry.address));
     entries.sort_by(|a, b| a.address.cmp(&b.address));
     if options.goal == Goal::Refresh {
         refresh::record(&mut entries, &mut relocations);
@@ -161,6 +167,9 @@ async fn run_stages<'a>(
 
     let complete = planner.selection.is_everything() && walked.deferred.is_empty();
     let prior = (options.describable).then(|| prior::of(&planner, &entries, &outputs));
+    if options.evaluates_outputs() && !options.link_only {
+        session.report(session.evaluation.failed_checks());
+    }
     let outputs = match options.goal {
         _ if !complete => BTreeMap::new(),
         Goal::Repair | Goal::Edit(_) => BTreeMap::new(),
@@ -189,7 +198,8 @@ async fn run_stages<'a>(
     })
 }
 
-/// What the stages share. All of it is settled before the first resource is planned.
+/// What the stages share. All but its last three fields is settled before the first resource is
+/// planned.
 struct Planner<'a> {
     session: &'a Session<'a>,
     blocks: &'a Blocks<'a>,
@@ -207,6 +217,8 @@ struct Planner<'a> {
     still_marked: BTreeSet<Address>,
     /// The blocks that `create_before_destroy` covers.
     create_first: BTreeSet<ResourceAddress>,
+    imports: imports::Imports,
+    changes: triggers::Changes,
     /// Counts resources, for progress events alone.
     found: Cell<u64>,
 }

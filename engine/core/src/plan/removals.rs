@@ -45,10 +45,12 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
     // A `retain` that is written but not yet applied counts too.
     let block = planner.blocks.lifecycle(address);
     change.retain = resource.current.protection.retain || block.is_some_and(|b| b.retain);
+    let destroys = planner.session.config.removal_destroys(&address.resource);
+    change.retain = destroys.map_or(change.retain, |destroys| !destroys);
     let mut revised = None;
     if change.retain {
         work = Work::Forget;
-        change.reason = Some(Reason::Retained);
+        change.reason = Some(destroys.map_or(Reason::Retained, |_| Reason::Removed));
     } else {
         let mut row = observe::upgrade(planner.session, address, resource).await?;
         answers::apply(planner, address, &mut row, false).await?;

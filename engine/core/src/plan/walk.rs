@@ -123,7 +123,7 @@ impl<'w> Walk<'w> {
             }
             true => cycle::plan(self.planner, &batches).await?,
         };
-        let mut outcome = upstream;
+        let (mut outcome, first) = (upstream, self.walked.borrow().entries.len());
         for Decision { entry, value } in decisions {
             self.planner
                 .session
@@ -132,8 +132,10 @@ impl<'w> Walk<'w> {
             if !matches!(entry.work, Work::Keep(_)) && entry.action() != Action::Noop {
                 outcome = Upstream::Changing;
             }
+            self.planner.changes.record(&entry);
             self.walked.borrow_mut().entries.push(entry);
         }
+        self.verify(&self.walked.borrow().entries[first..])?;
         Ok(outcome)
     }
 
@@ -166,6 +168,25 @@ impl<'w> Walk<'w> {
             });
         }
         Ok(Some(batches))
+    }
+
+    /// Judges the conditions that are known. Apply judges them all again.
+    fn verify(&self, entries: &[Entry]) -> Result<(), Diagnostics> {
+        let Planner {
+            session,
+            blocks,
+            options,
+            ..
+        } = self.planner;
+        let failed = entries.iter().filter_map(|Entry { address, .. }| {
+            let block = blocks.get(&address.resource)?;
+            let judged = options.converges() && !options.link_only;
+            let judged = judged && session.config.has_conditions(block.config);
+            let own = judged.then(|| session.evaluation.published(address))??;
+            let verdict = session.evaluation.verify_conditions(address, &own);
+            crate::checks::tolerate(session, block, verdict.map_err(Into::into)).err()
+        });
+        Diagnostics::from_iter(failed.flat_map(Diagnostics::from)).into_result()
     }
 
     async fn plan_batch(
@@ -212,8 +233,15 @@ impl<'w> Walk<'w> {
             let error = Diagnostic::error("limit_exceeded", summary).with_help("Split the stack.");
             return Err(self.located(block, error).into());
         }
+        let options = self.planner.options;
+        if options.converges() && self.is_selected(block) {
+            super::imports::gather(self.planner, block, &instances)?;
+        }
         instances.retain(|address| {
             let selected = match self.planner.options.converges() {
+                true if options.link_only && address.resource.kind != BlockKind::Data => {
+                    options.answers.contains_key(address)
+                }
                 true => self.planner.selection.covers(address),
                 false => {
                     address.resource.kind == BlockKind::Data

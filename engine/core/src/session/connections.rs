@@ -115,6 +115,24 @@ impl Session<'_> {
         Ok(Target::new(connection, schema, origin.mode))
     }
 
+    /// Reaches a task type of a native provider that takes no configuration.
+    pub async fn native_task(&self, provider: &str, name: &str) -> Result<Target, Diagnostics> {
+        let source = ProviderSource::parse(provider);
+        let schema = (self.provider(&source).await?)
+            .schema(BlockKind::Task, name)
+            .await?;
+        let summary = || format!("provider {source} has no task type {name:?}");
+        let schema = schema.ok_or_else(|| Diagnostic::error("unknown_type", summary()))?;
+        let record = ProviderRecord {
+            source,
+            version: String::new(),
+            address: ProviderAddress::new(provider, None),
+            config: KnownValue::omitting_unknowns(&Value::empty_object()),
+        };
+        let connection = self.connect_remembered(&record.into()).await?;
+        Ok(Target::new(connection, schema, None))
+    }
+
     /// The present schema of a stored object's type.
     pub async fn stored_schema(
         &self,

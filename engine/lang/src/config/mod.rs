@@ -4,6 +4,7 @@ mod call;
 mod constraint;
 mod module;
 mod reads;
+mod rules;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -21,6 +22,8 @@ pub(crate) use module::{
     Variable,
 };
 pub(crate) use reads::{Flow, Flows, Reads, Vertex};
+pub use rules::Occasion;
+pub(crate) use rules::{Check, Import, Provisioner, Removed, Rules};
 pub use tree::ModuleCall;
 pub(crate) use tree::{Node, Place, ROOT};
 
@@ -39,6 +42,8 @@ pub struct Config {
     pub(crate) resources: Vec<ResourceBlock>,
     pub(crate) providers: Vec<ProviderBlock>,
     pub(crate) moves: Vec<Move>,
+    /// What `removed` blocks name, and whether they delete it.
+    pub(crate) removals: std::collections::BTreeMap<Removed, bool>,
     pub(crate) flows: Flows,
     pub(crate) awaits_variables: bool,
     pub(crate) stack_name: Option<String>,
@@ -62,6 +67,8 @@ pub struct ResourceBlock {
     pub lifecycle: Lifecycle,
     /// Where the key is written, if its provider has `for_each`.
     pub(crate) provider_key: Option<ProviderKey>,
+    /// Positions among the root module's imports.
+    pub(crate) imports: Vec<usize>,
     pub(crate) keying: Keying,
     pub(crate) place: Place,
 }

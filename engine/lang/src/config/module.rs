@@ -8,7 +8,7 @@ use purlin_model::{
     ConvertError, InstanceKey, Marks, ProviderAddress, ProviderSource, ResourceAddress, Type, Value,
 };
 
-use super::{Call, Constraint, Keying, Lifecycle, ProviderChoice};
+use super::{Call, Check, Constraint, Import, Keying, Lifecycle, ProviderChoice, Removed, Rules};
 use crate::fault::Span;
 use crate::reference::{BlockName, block_name};
 use crate::syntax::{Body, Expr};
@@ -31,6 +31,10 @@ pub(crate) struct Module {
     pub moves: Vec<(AddressPrefix, AddressPrefix, Span)>,
     /// For each call, the outputs that this module reads by name, and where.
     pub outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
+    pub checks: Vec<Check>,
+    pub imports: Vec<Import>,
+    /// Each with whether it deletes, and where it is named.
+    pub removals: Vec<(Removed, bool, Span)>,
     /// Some declarations could not be read, so a name that is missing may be among them.
     pub incomplete: bool,
 }
@@ -78,6 +82,7 @@ pub(crate) struct Resource {
     pub lifecycle: Lifecycle,
     /// The settings that read variables or locals, and so are missing from `lifecycle`.
     pub computed_flags: Vec<(Flag, Expr)>,
+    pub rules: Rules,
     pub header: Span,
     /// Without the meta-arguments.
     pub body: Body,
@@ -226,6 +231,7 @@ pub(crate) struct Validation {
 pub(crate) struct Output {
     pub description: String,
     pub deprecation: Option<String>,
+    pub preconditions: Vec<Validation>,
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Expr>,

@@ -88,6 +88,8 @@ impl Config {
             (Vertex::Output(at), _) => {
                 reads.all([&module.outputs[at].value]);
                 reads.waits_for(&module.outputs[at].depends_on);
+                let conditions = module.outputs[at].preconditions.iter();
+                reads.all(conditions.flat_map(|condition| condition.expressions()));
             }
             (_, None) => {}
             (Vertex::Whole, _) => reads.whole(),

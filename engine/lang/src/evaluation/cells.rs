@@ -10,14 +10,15 @@ use super::instances::assemble;
 use super::memo::{Cell, Content, Reader, Repeated};
 use super::names::Names;
 use crate::config::{Place, Validation};
-use crate::eval::{require, undecided};
-use crate::fault::{Collect, Fault, Faults, Outcome};
+use crate::eval::undecided;
+use crate::fault::{Fault, Outcome};
 use crate::syntax::Expr;
 
 impl Reader<'_> {
     pub fn compute(&self, frame: FrameId, cell: Cell) -> Outcome<Content> {
         let evaluation = self.evaluation;
         let module = evaluation.module(frame);
+        let prefix = || evaluation.frame(frame).path.prefix();
         let value = match cell {
             Cell::Keys(of) => {
                 let value = self.outcome(frame, Cell::Repetition(of))?;
@@ -31,13 +32,16 @@ impl Reader<'_> {
             Cell::Variable(at) => self.variable(frame, at),
             Cell::Validated(at) => {
                 let (name, variable) = module.variable(at);
-                let checks = variable.validations.iter();
-                let failed = checks.filter_map(|check| self.validate(frame, name, check).err());
-                failed.flatten().collect::<Faults>().or(undecided())
+                let subject = || format!("{}var.{name} fails its validation", prefix());
+                self.verify(frame, &variable.validations, "invalid_variable", subject)
+                    .map(|()| undecided())
             }
             Cell::Local(at) => self.eval(frame, &module.locals[at].value),
             Cell::Output(at) => {
                 let output = &module.outputs[at];
+                let name = &module.outputs.keys()[at];
+                let subject = || format!("a precondition of {}output.{name} fails", prefix());
+                self.verify(frame, &output.preconditions, "precondition_failed", subject)?;
                 let value = self.eval(frame, &output.value)?;
                 Ok(match output.sensitive {
                     true => value.with_marks(Marks::SENSITIVE),
@@ -81,23 +85,15 @@ impl Reader<'_> {
         Ok(value.unwrap_or_else(|| variable.unknown()))
     }
 
-    /// A condition that is unknown does not fail.
-    fn validate(&self, frame: FrameId, name: &str, check: &Validation) -> Outcome<()> {
-        let eval_as =
-            |expr: &Expr, ty, role| require(&self.eval(frame, expr)?, ty, expr.span, role);
-        if eval_as(&check.condition, &Type::Bool, "condition")?.as_bool() != Some(false) {
-            return Ok(());
-        }
-        let text = eval_as(&check.message, &Type::String, "error message")?;
-        let reason = match text.as_str() {
-            _ if !text.marks().is_empty() => {
-                "its error message holds a sensitive value, and is not shown"
-            }
-            text => text.unwrap_or("its error message is not known yet").trim(),
-        };
-        let module = self.evaluation.frame(frame).path.prefix();
-        let message = format!("{module}var.{name} fails its validation: {reason}");
-        Err(Fault::new("invalid_variable", check.condition.span, message).into())
+    fn verify(
+        &self,
+        frame: FrameId,
+        conditions: &[Validation],
+        code: &'static str,
+        subject: impl Fn() -> String,
+    ) -> Outcome<()> {
+        Names::new(*self, frame)
+            .with(|scope| super::conditions::verify(scope, conditions, code, subject))
     }
 
     fn call(&self, frame: FrameId, at: usize, only: Option<usize>) -> Outcome<Value> {

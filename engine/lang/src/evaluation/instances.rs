@@ -33,6 +33,10 @@ impl Instances {
         self.whole = None;
     }
 
+    pub fn published(&self, key: &Option<InstanceKey>) -> Option<Value> {
+        self.published.get(key).cloned()
+    }
+
     fn ty(&self) -> Type {
         self.ty.clone().unwrap_or(Type::Dynamic)
     }

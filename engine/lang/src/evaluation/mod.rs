@@ -2,6 +2,7 @@
 
 mod body;
 mod cells;
+mod conditions;
 mod console;
 mod dynamic;
 mod expansion;
@@ -12,7 +13,9 @@ mod memo;
 mod names;
 mod nested;
 mod providers;
+mod provisioners;
 mod results;
+mod subjects;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -30,6 +33,8 @@ use instances::Instances;
 pub use lifecycle::Lifecycles;
 use memo::{Memo, Repeated};
 use names::Names;
+pub use provisioners::LocalCommand;
+pub use subjects::{Imported, Trigger};
 
 use crate::Files;
 use crate::config::{
@@ -136,6 +141,11 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    pub fn published(&self, instance: &Address) -> Option<Value> {
+        let (frame, at) = self.find_instance(instance).ok()?;
+        self.with_instances(frame, at, |all| all.published(&instance.key))
+    }
+
     fn change(&self, frame: FrameId, at: usize, change: impl FnOnce(&mut Instances)) {
         self.with_instances(frame, at, change);
         self.memo.borrow_mut().forget_readers_of(frame, at);
@@ -191,6 +201,8 @@ impl<'a> Evaluation<'a> {
         for binding in &block.bindings {
             faults.keep(self.reader().eval(frame, &binding.data));
         }
+        let ty = schema.implied_type();
+        faults.extend(names.with(|scope| conditions::faults_in_rules(scope, block, ty)));
         faults.extend(ignored_strangers(block, schema));
         faults.extend(schema.deprecation.as_ref().map(|text| {
             Fault::new(
@@ -212,6 +224,7 @@ impl<'a> Evaluation<'a> {
         );
         let names = Names::new(self.reader(), frame).of(Repeated::Block(at), &which);
         let decoded = self.validate_around(frame).and_then(|()| {
+            names.with(|scope| conditions::preconditions(scope, block, instance))?;
             errors_only(self.decode(names, &block.body, Some(block.header), schema))
         });
         decoded.map_err(|faults| {

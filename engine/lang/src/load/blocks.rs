@@ -33,8 +33,8 @@ impl Loader {
         };
         let is_new = self.declare(format!("the output {:?}", name.text), block.header());
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["precondition"]);
         let deprecation = arguments.text("deprecated").map(|(text, _)| text);
+        let preconditions = self.conditions(&mut arguments, "precondition");
         arguments.refuse_ephemeral();
         let description = arguments.text("description");
         let sensitive = arguments.flag("sensitive").unwrap_or(false);
@@ -49,6 +49,7 @@ impl Loader {
                     Output {
                         description: description.map(|(text, _)| text).unwrap_or_default(),
                         deprecation,
+                        preconditions,
                         value,
                         sensitive,
                         depends_on,

@@ -31,6 +31,8 @@ impl Loader {
             config.providers[at].dependencies = reads.dependencies();
         }
         (0..config.resources.len()).for_each(|at| link_resource(config, at));
+        self.connect_imports();
+        (0..self.config.nodes.len()).for_each(|node| self.connect_removals(node));
     }
 
     fn list_blocks(&mut self, node: usize) {
@@ -54,6 +56,7 @@ impl Loader {
                 dependencies: Default::default(),
                 binding_dependencies: Default::default(),
                 lifecycle: block.lifecycle.clone(),
+                imports: Vec::new(),
                 keying: block.repetition.keying(),
                 place: Place { node, at },
             }
@@ -125,6 +128,11 @@ fn link_resource(config: &mut Config, at: usize) {
         reads.all([expr]);
         dependencies.extend(reads.dependencies());
     }
+    // A provisioner may name its own block, which is no cycle.
+    let mut reads = Reads::new(config, place.node, Flow::Order);
+    reads.all(block.rules.expressions());
+    let own = &config.resources[at].address;
+    dependencies.extend(reads.dependencies().into_iter().filter(|read| read != own));
     if let Some(provider) = config.provider(&config.resources[at].provider) {
         dependencies.extend(provider.dependencies.iter().cloned());
     }

@@ -27,6 +27,7 @@ impl Loader {
         checker.all(module.locals.iter().map(|local| &local.value));
         for output in module.outputs.values() {
             checker.all(output.depends_on.iter().chain([&output.value]));
+            checker.conditions(&output.preconditions);
         }
         for validation in module
             .variables
@@ -44,6 +45,17 @@ impl Loader {
             checker.repeated(&block.repetition, |checker| {
                 checker.all(block.depends_on.iter().chain(&block.provider.key));
                 checker.body(&block.body);
+                checker.rules(&block.rules);
+            });
+        }
+        for check in &module.checks {
+            checker.check = Some(&check.name);
+            checker.conditions(&check.assertions);
+        }
+        checker.check = None;
+        for import in &module.imports {
+            checker.repeated(&import.repetition, |checker| {
+                checker.all(reference::keys(&import.to).chain([&import.locator]));
             });
         }
         for call in &module.calls {
@@ -65,6 +77,8 @@ impl Loader {
             faults: &mut self.faults,
             keying: Keying::Single,
             outputs_read: BTreeMap::new(),
+            has_self: false,
+            check: None,
         };
         (checker, &self.module)
     }
@@ -96,6 +110,8 @@ pub(crate) fn check_expression(module: &Module, sources: &Sources, expr: &Expr) 
         refused: &[],
         faults: &mut faults,
         keying: Keying::Single,
+        has_self: false,
+        check: None,
     };
     checker.all([expr]);
     faults
@@ -109,6 +125,9 @@ struct Checker<'a> {
     /// That of the block whose body is being checked.
     keying: Keying,
     outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
+    has_self: bool,
+    /// The `check` block whose assertions are being checked.
+    check: Option<&'a str>,
 }
 
 impl Checker<'_> {
@@ -116,6 +135,19 @@ impl Checker<'_> {
         exprs
             .into_iter()
             .for_each(|expr| walk(expr, &mut |visit| self.visit(visit)));
+    }
+
+    fn conditions(&mut self, conditions: &[crate::config::Validation]) {
+        self.all(conditions.iter().flat_map(|each| each.expressions()));
+    }
+
+    fn rules(&mut self, rules: &crate::config::Rules) {
+        self.conditions(&rules.preconditions);
+        self.all(&rules.triggers);
+        self.has_self = true;
+        self.conditions(&rules.postconditions);
+        self.all(rules.provisioners.iter().flat_map(|p| p.expressions()));
+        self.has_self = false;
     }
 
     fn body(&mut self, body: &Body) {
@@ -146,7 +178,7 @@ impl Checker<'_> {
     }
 
     fn reference(&mut self, root: &str, accesses: &[Access], span: Span) {
-        if self.refused.contains(&root) {
+        if self.refused.contains(&root) || (root == "self" && self.has_self) {
             return;
         }
         let Some((reference, rest)) = self.faults.keep(reference::parse(root, accesses, span))
@@ -185,6 +217,15 @@ impl Checker<'_> {
         };
         self.faults.push(match reference {
             _ if module.incomplete => return,
+            Reference::Block(name)
+                if let Some(at) = module.find_block(name)
+                    && let Some(check) = module.resources[at].rules.check.as_deref()
+                    && self.check != Some(check) =>
+            {
+                let message = format!("only the assertions of check.{check} may read this");
+                Fault::new("invalid_reference", span, message)
+                    .help("Move the data block out of the check.")
+            }
             Reference::Variable(name) if !module.variables.contains_key(name) => {
                 fault(format!("var.{name}"))
                     .help(format!("Declare it with variable {name:?} {{}}."))

@@ -8,7 +8,9 @@ mod link;
 mod manifest;
 mod providers;
 mod resource;
+mod rules;
 mod settings;
+mod transfers;
 mod tree;
 mod variable;
 mod version;
@@ -30,27 +32,22 @@ use crate::syntax::{self, Block, Expr, Name};
 
 const BLOCKS: &[&str] = &[
     "binding",
+    "check",
     "data",
+    "import",
     "locals",
     "module",
     "moved",
     "output",
     "provider",
     "purlin",
+    "removed",
     "resource",
     "task",
     "terraform",
     "variable",
 ];
-const UNSUPPORTED_BLOCKS: [&str; 7] = [
-    "action",
-    "check",
-    "ephemeral",
-    "import",
-    "language",
-    "policy",
-    "removed",
-];
+const UNSUPPORTED_BLOCKS: [&str; 4] = ["action", "ephemeral", "language", "policy"];
 
 /// Loads the stack's folder and its modules. With errors, the result holds whatever could be read: it is fit for
 /// finding more errors, and never for planning.
@@ -157,6 +154,9 @@ impl Loader {
             "provider" => self.provider(block),
             "binding" => self.binding(block),
             "module" => self.call(block),
+            "check" => self.check(block),
+            "import" => self.import(block),
+            "removed" => self.removed(block),
             "moved" => self.moved(block),
             "terraform" => self.terraform(block),
             "purlin" => self.purlin(block),

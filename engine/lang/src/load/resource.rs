@@ -26,7 +26,11 @@ impl Loader {
             return;
         }
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["provisioner", "connection"]);
+        arguments.refuse(&["connection"]);
+        let mut rules = crate::config::Rules::default();
+        if kind == BlockKind::Resource {
+            rules.provisioners = self.provisioners(&mut arguments);
+        }
         let chosen = arguments.take("provider");
         let chosen = chosen.and_then(|expr| self.provider_choice(expr));
         let prefix = type_name.text.split('_').next().unwrap_or_default();
@@ -36,7 +40,10 @@ impl Loader {
             if self.declare(format!("the lifecycle of {address}"), block.header()) {
                 let mut settings = Arguments::of(block);
                 enabled = settings.take("enabled");
+                rules.preconditions = self.conditions(&mut settings, "precondition");
+                rules.postconditions = self.conditions(&mut settings, "postcondition");
                 if kind == BlockKind::Resource {
+                    rules.triggers = self.triggers(settings.take("replace_triggered_by"));
                     let computed = |flag: Flag| Some((flag, settings.take_computed(flag.name())?));
                     computed_flags = Flag::ALL.into_iter().filter_map(computed).collect();
                 }
@@ -52,6 +59,7 @@ impl Loader {
             }),
             lifecycle,
             computed_flags,
+            rules,
             header,
             repetition: self.repetition(&mut arguments, enabled),
             depends_on: self.depends_on(arguments.take("depends_on")),
@@ -83,13 +91,7 @@ impl Loader {
     }
 
     fn lifecycle(&mut self, mut arguments: Arguments, kind: BlockKind) -> (Lifecycle, Vec<Span>) {
-        arguments.refuse(&[
-            "precondition",
-            "postcondition",
-            "replace_triggered_by",
-            "destroy",
-            "action_trigger",
-        ]);
+        arguments.refuse(&["destroy", "action_trigger"]);
         let mode = arguments.parsed("mode", r#""live" or "local""#, |text| match text {
             "live" => Some(Mode::Live),
             "local" => Some(Mode::Local),

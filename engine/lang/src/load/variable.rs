@@ -66,11 +66,7 @@ impl Loader {
             sensitive: arguments.flag("sensitive").unwrap_or(secret),
             deprecation: arguments.text("deprecated").map(|(text, _)| text),
             nullable: arguments.flag("nullable").unwrap_or(true),
-            validations: arguments
-                .unlabelled_blocks("validation")
-                .into_iter()
-                .filter_map(|block| self.validation(block))
-                .collect(),
+            validations: self.conditions(&mut arguments, "validation"),
         };
         if let Some(expr) = arguments.take("default") {
             walk(&expr, &mut |visit| {
@@ -90,7 +86,7 @@ impl Loader {
         }
     }
 
-    fn validation(&mut self, block: Block) -> Option<Validation> {
+    pub(super) fn validation(&mut self, block: Block) -> Option<Validation> {
         let mut arguments = Arguments::of(block);
         let (condition, message) = (
             arguments.require("condition"),

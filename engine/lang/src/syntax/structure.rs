@@ -74,7 +74,11 @@ impl Parser<'_> {
         let mut body = Body::default();
         if !leading_identifier(self.ahead()).is_empty() {
             let name = self.name("an argument")?;
-            self.expect("=", "`=` (a block on one line cannot hold another block)")?;
+            if !self.eat("=") {
+                let message = "a block on one line cannot hold another block";
+                let help = "Add `=` if this is an argument, or else start it on a new line.";
+                return Err(self.error(name.span, message, help));
+            }
             body.attributes = vec![Attribute {
                 name,
                 value: self.expression()?,

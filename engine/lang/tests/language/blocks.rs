@@ -83,8 +83,9 @@ fn a_faulty_lifecycle_setting_is_never_read_as_unset() {
         ("prevent_destory = true", "unknown_argument"),
         ("timeout = \"10\"", "invalid_value"),
         ("ignore_changes = [\"a b\"]", "invalid_value"),
-        ("replace_triggered_by = []", "unsupported"),
-        ("precondition {}", "unsupported"),
+        ("replace_triggered_by = [path.root]", "invalid_reference"),
+        ("precondition { condition = true }", "missing_argument"),
+        ("destroy = false", "unsupported"),
     ] {
         assert_eq!(
             load_codes(&format!(
@@ -119,12 +120,14 @@ fn what_is_unsupported_is_refused_once_by_name() {
             "ephemeral \"t\" \"e\" {}\nlocals { a = ephemeral.t.e }",
             "ephemeral",
         ),
-        ("import {}", "import"),
-        ("removed {}", "removed"),
-        ("check \"c\" {}", "check"),
+        ("resource \"t\" \"a\" {\nconnection {}\n}", "connection"),
+        ("locals { a = terraform.applying }", "applying"),
+        ("terraform { experiments = [] }", "experiments"),
+        ("terraform {\nencryption {}\n}", "encryption"),
+        ("terraform {\nprovider_meta \"p\" {}\n}", "provider_meta"),
         (
-            "resource \"t\" \"a\" {\nprovisioner \"local-exec\" { command = self.id }\n}",
-            "provisioner",
+            "resource \"t\" \"a\" {\nprovisioner \"remote-exec\" { script = self.id }\n}",
+            "remote-exec",
         ),
         ("variable \"v\" { ephemeral = true }", "ephemeral"),
         ("purlin { on_orphan = \"ask\" }", "ask"),

@@ -337,9 +337,14 @@ impl Instance for PluginInstance {
     }
 
     async fn invoke(&self, call: Call<'_>, inputs: &Value) -> Reply<Value> {
+        let kind = match call.subject.address.resource.kind {
+            // A resource's provisioner is a task.
+            purlin_model::BlockKind::Resource => purlin_model::BlockKind::Task,
+            other => other,
+        };
         let request = self.plugin.encode(|encode| pb::InvokeRequest {
             subject: self.subject(call.subject),
-            kind: schema::type_kind(call.subject.address.resource.kind).into(),
+            kind: schema::type_kind(kind).into(),
             attempt: call::attempt(call),
             inputs: Some(encode.value(inputs)),
         });

@@ -136,6 +136,7 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
         dev: request.dev,
         describable: request.describable,
         answers: answers(&request.answers)?,
+        link_only: request.link_only,
     })
 }
 

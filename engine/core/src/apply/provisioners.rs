@@ -1,0 +1,139 @@
+//! Runs `local-exec` provisioners, as tasks of the `exec` provider.
+
+use purlin_lang::{LocalCommand, Occasion};
+use purlin_model::plan::{Entry, Reason};
+use purlin_model::row::{Generation, Progress};
+use purlin_model::{Address, Diagnostic, Severity, Type, Value};
+
+use super::Run;
+use crate::session::{Fallible, Fault};
+use crate::transition::next_attempt;
+
+/// Enters the folder in `$1` and runs the rest. Standard error is what becomes notes.
+const SHOWING: &str = r#"CDPATH= cd -- "$1" && shift && exec "$@" >&2"#;
+const SILENT: &str = r#"exec >/dev/null 2>&1; CDPATH= cd -- "$1" && shift && exec "$@""#;
+
+/// Runs the provisioners of a new object, whose row stays tainted until they have succeeded.
+pub(super) async fn after_create(run: &Run<'_>, entry: &Entry) -> Fallible<()> {
+    let mut row = run.resource_row(entry)?;
+    run.publish(&entry.address);
+    run_all(run, &entry.address, Occasion::Create, &row.current.value()).await?;
+    row.current.tainted = false;
+    run.ledger.put(entry, row).await
+}
+
+/// They run only for a sound object that no delete has reached, and that no one else holds.
+pub(super) async fn before_delete(
+    run: &Run<'_>,
+    entry: &Entry,
+    doomed: &Generation,
+) -> Fallible<()> {
+    let (session, address) = (run.session, &entry.address);
+    let triggered = (entry.change.as_ref()).is_some_and(|c| c.reason == Some(Reason::Triggered));
+    let exists = matches!(
+        doomed.progress,
+        Progress::Ready { .. } | Progress::Updating { .. }
+    );
+    let declared = session
+        .config
+        .has_provisioners(&address.resource, Occasion::Destroy);
+    if !declared || !exists || (doomed.tainted && !triggered) {
+        return Ok(());
+    }
+    if let Some(identity) = doomed.identity() {
+        let holders = session.context.store.holders(&identity).await?;
+        if (holders.iter())
+            .any(|holder| (&holder.stage, &holder.address) != (session.stage, address))
+        {
+            return Ok(());
+        }
+    }
+    run_all(run, address, Occasion::Destroy, &doomed.value()).await
+}
+
+async fn run_all(run: &Run<'_>, address: &Address, when: Occasion, own: &Value) -> Fallible<()> {
+    let session = run.session;
+    for nth in 0.. {
+        let Some(command) = session.evaluation.provisioner(address, when, nth, own)? else {
+            break;
+        };
+        let errors = match execute(run, address, &command).await {
+            Err(Fault::Failed(errors)) => errors,
+            other => {
+                other?;
+                continue;
+            }
+        };
+        let causes = errors
+            .iter()
+            .map(|e| format!("{}\n{}", e.summary, e.detail));
+        let mut error = Diagnostic::error(
+            "provisioner_failed",
+            format!("a provisioner of {address} failed"),
+        )
+        .with_detail(causes.collect::<String>().trim_end())
+        .at(command.source)
+        .about(address);
+        // A command that Ctrl-C ended has not had its chance.
+        if !command.continues || session.context.interrupt.is_stopped() {
+            let help = match when {
+                Occasion::Create => "The object is tainted, and the next apply replaces it.",
+                Occasion::Destroy => "The object was not deleted. The next apply tries again.",
+            };
+            return Err(error.with_help(help).into());
+        }
+        error.severity = Severity::Warning;
+        session.report(error);
+    }
+    Ok(())
+}
+
+async fn execute(run: &Run<'_>, address: &Address, command: &LocalCommand) -> Fallible<()> {
+    let (session, arguments) = (run.session, &command.arguments);
+    if !arguments.is_wholly_known() {
+        return Err(Diagnostic::error("unknown_value", "its arguments are still unknown").into());
+    }
+    let secret = !arguments.deep_marks().is_empty();
+    let argument = |name| arguments.attribute(name).cloned();
+    let interpreter = argument("interpreter").filter(|words| words.length() != Some(0));
+    let mut words = match &interpreter {
+        Some(words) => words.children().cloned().collect(),
+        None => vec!["/bin/sh".into(), "-c".into()],
+    };
+    words.extend(argument("command"));
+    let announcement = if secret {
+        "local-exec: the command and its output are hidden, since they may be sensitive".to_owned()
+    } else if argument("quiet").and_then(|quiet| quiet.as_bool()) == Some(true) {
+        "local-exec: running a command".to_owned()
+    } else {
+        format!("local-exec: running {}", Value::tuple(words.clone()))
+    };
+    let folder = argument("working_dir").filter(|folder| folder.as_str() != Some(""));
+    let script = if secret { SILENT } else { SHOWING };
+    let wrapper = ["/bin/sh", "-c", script, "local-exec"].map(Value::from);
+    let words = (wrapper.into_iter())
+        .chain([folder.unwrap_or(".".into())])
+        .chain(words);
+    let no_variables = Value::null(Type::map(Type::String));
+    let inputs = Value::object([
+        ("command".into(), Value::tuple(words)),
+        (
+            "environment".into(),
+            argument("environment").unwrap_or(no_variables),
+        ),
+        ("input".into(), Value::null(Type::Dynamic)),
+        ("stdout".into(), Value::null(Type::String)),
+    ]);
+
+    let target = session.native_task("exec", "exec_command").await?;
+    let inputs = (inputs.convert(&target.schema.schema.implied_type()))
+        .map_err(|error| Diagnostic::error("wrong_type", error.message))?;
+    let endpoint = session.endpoint(target, address, None)?;
+    let slot = session.slot().await?;
+    session.note(address, announcement);
+    let attempt = next_attempt(None, session.new_id());
+    endpoint
+        .invoke(slot, Some(attempt), &inputs)
+        .await
+        .map(drop)
+}

@@ -1,0 +1,135 @@
+//! Conditions, triggers, provisioners, and the `check`, `import` and `removed` blocks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::{CallPath, ResourceAddress};
+
+use super::{Config, Flow, ProviderChoice, Reads, Repetition, ResourceBlock, Validation};
+use crate::fault::Span;
+use crate::syntax::Expr;
+
+/// What a `resource`, `data` or `task` block asks for beyond its object.
+#[derive(Default)]
+pub(crate) struct Rules {
+    pub preconditions: Vec<Validation>,
+    pub postconditions: Vec<Validation>,
+    /// `replace_triggered_by`.
+    pub triggers: Vec<Expr>,
+    pub provisioners: Vec<Provisioner>,
+    /// The `check` block that holds this data source.
+    pub check: Option<String>,
+}
+
+impl Rules {
+    /// What must be known before the block's instances are made.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let conditions = self.preconditions.iter().chain(&self.postconditions);
+        conditions
+            .flat_map(Validation::expressions)
+            .chain(&self.triggers)
+            .chain(self.provisioners.iter().flat_map(Provisioner::expressions))
+    }
+}
+
+impl Validation {
+    pub fn expressions(&self) -> [&Expr; 2] {
+        [&self.condition, &self.message]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Create,
+    Destroy,
+}
+
+/// A `local-exec` provisioner.
+pub(crate) struct Provisioner {
+    pub header: Span,
+    pub when: Occasion,
+    pub continues: bool,
+    pub arguments: BTreeMap<&'static str, Expr>,
+}
+
+impl Provisioner {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments.values()
+    }
+}
+
+pub(crate) struct Check {
+    pub name: String,
+    pub assertions: Vec<Validation>,
+}
+
+pub(crate) struct Import {
+    pub to: Expr,
+    /// The `id`, or else the `identity`.
+    pub locator: Expr,
+    pub by_identity: bool,
+    pub repetition: Repetition,
+    pub provider: Option<ProviderChoice>,
+}
+
+/// What a `removed` block names.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Removed {
+    Module(CallPath),
+    Resource(ResourceAddress),
+}
+
+impl Config {
+    pub(crate) fn rules(&self, block: &ResourceBlock) -> &Rules {
+        &self.declaration(block.place).rules
+    }
+
+    pub fn has_conditions(&self, block: &ResourceBlock) -> bool {
+        let rules = self.rules(block);
+        !(rules.preconditions.is_empty() && rules.postconditions.is_empty())
+    }
+
+    pub fn has_provisioners(&self, block: &ResourceAddress, when: Occasion) -> bool {
+        let provisioners = self.resource(block).map(|b| &self.rules(b).provisioners);
+        provisioners.into_iter().flatten().any(|p| p.when == when)
+    }
+
+    /// Whether this is a data source inside a `check` block, whose failure is only a warning.
+    pub fn is_in_check(&self, block: &ResourceBlock) -> bool {
+        self.rules(block).check.is_some()
+    }
+
+    /// The blocks that `check` blocks and the preconditions of outputs read. Absent if there are
+    /// no such conditions.
+    pub fn read_by_final_conditions(&self) -> Option<BTreeSet<ResourceAddress>> {
+        let mut read: Option<BTreeSet<_>> = None;
+        for node in 0..self.nodes.len() {
+            let module = self.module(node);
+            let assertions = module.checks.iter().flat_map(|check| &check.assertions);
+            let of_outputs = module.outputs.values().flat_map(|o| &o.preconditions);
+            for condition in assertions.chain(of_outputs) {
+                let mut reads = Reads::new(self, node, Flow::Order);
+                reads.waits_for(&[]);
+                reads.all(condition.expressions());
+                read.get_or_insert_default().extend(reads.dependencies());
+            }
+        }
+        read
+    }
+
+    /// Whether the `removed` blocks that cover this one delete its objects. Where they disagree,
+    /// the objects stay.
+    pub fn removal_destroys(&self, block: &ResourceAddress) -> Option<bool> {
+        if self.removals.is_empty() {
+            return None;
+        }
+        let names = block.module.names().iter();
+        let modules = names.scan(CallPath::root(), |path, name| {
+            *path = path.child(name);
+            Some(Removed::Module(path.clone()))
+        });
+        let covering = modules.chain([Removed::Resource(block.clone())]);
+        covering
+            .filter_map(|key| self.removals.get(&key).copied())
+            .min()
+    }
+}

@@ -1,0 +1,59 @@
+//! The commands of `local-exec` provisioners.
+
+use purlin_model::{Address, Diagnostics, SourceSpan, Type, Value};
+
+use super::Evaluation;
+use crate::config::{Occasion, Provisioner};
+use crate::eval::{Scope, require};
+use crate::fault::{Collect, Faults, Outcome};
+
+pub struct LocalCommand {
+    /// An object of `command` and those of `interpreter`, `working_dir`, `environment` and `quiet`
+    /// that are set.
+    pub arguments: Value,
+    /// `on_failure = continue`.
+    pub continues: bool,
+    pub source: SourceSpan,
+}
+
+impl Evaluation<'_> {
+    /// The command of an instance's `nth` provisioner for an occasion, with `own` as `self`. Each
+    /// is evaluated in its turn, since it may read a file that an earlier one wrote.
+    pub fn provisioner(
+        &self,
+        instance: &Address,
+        when: Occasion,
+        nth: usize,
+        own: &Value,
+    ) -> Result<Option<LocalCommand>, Diagnostics> {
+        self.as_instance(instance, |scope, block| {
+            let mut due = block.rules.provisioners.iter().filter(|p| p.when == when);
+            let command = |provisioner: &Provisioner| {
+                Ok(LocalCommand {
+                    arguments: arguments(&scope.bind("self", own), provisioner)?,
+                    continues: provisioner.continues,
+                    source: self.config.sources.locate(provisioner.header),
+                })
+            };
+            due.nth(nth).map(command).transpose()
+        })
+    }
+}
+
+pub(super) fn arguments(scope: &Scope, provisioner: &Provisioner) -> Outcome<Value> {
+    let (mut fields, mut faults) = (Vec::new(), Faults::new());
+    for (&name, expr) in &provisioner.arguments {
+        let ty = match name {
+            "interpreter" => Type::list(Type::String),
+            "environment" => Type::map(Type::String),
+            "quiet" => Type::Bool,
+            _ => Type::String,
+        };
+        let value = faults.keep(scope.eval(expr));
+        if let Some(value) = value.filter(|value| name == "command" || !value.is_null()) {
+            let value = faults.keep(require(&value, &ty, expr.span, name));
+            fields.extend(value.map(|value| (name.to_owned(), value)));
+        }
+    }
+    faults.or(Value::object(fields))
+}
