@@ -219,6 +219,7 @@ impl Instance for PluginInstance {
             stored_version: stored.schema_version,
             inputs: Some(encode.value(stored.inputs)),
             state: stored.object.map(|object| encode.object(object)),
+            imported_json: Vec::new(),
         });
         let reply = self.send("Upgrade", stored.inputs, |mut client| async move {
             let reply = client.upgrade(request).await?.into_inner();
