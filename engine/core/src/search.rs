@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use purlin_model::plan::Holder;
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Generation, Identity, ResourceRow, Row};
 use purlin_model::{Address, Diagnostic, StageId, Value, nearest};
@@ -73,6 +74,14 @@ pub(crate) fn linked_twice(address: &Address, holder: &Address) -> Diagnostic {
         "If the resource was renamed, add a moved block. If {holder} is to give the object up, \
          first apply or destroy it with -target."
     ))
+}
+
+pub(crate) fn shared_object(address: &Address, holder: &Holder) -> Diagnostic {
+    let summary = format!("the object of {address} is kept, and only its record goes");
+    let detail = format!("{} in {} holds it too.", holder.address, holder.stage);
+    Diagnostic::warning("shared_object", summary)
+        .with_detail(detail)
+        .about(address)
 }
 
 /// For an address, or a prefix of addresses, that names none of the `stored` ones exactly.

@@ -281,6 +281,12 @@ impl Row {
             },
         }
     }
+
+    /// Absent while a create or a task is unfinished: what it lacks is unknown, not null.
+    pub fn finished_value(&self) -> Option<Value> {
+        use RowStatus::{Creating, Replacing, Running};
+        (!matches!(self.status(), Creating | Replacing | Running)).then(|| self.value())
+    }
 }
 
 impl From<ResourceRow> for Row {

@@ -91,10 +91,29 @@ impl Job<'_> {
         if row.current.object().is_some() {
             return Ok(self.run.ledger.put(self.entry, row).await?);
         }
-        let stub = self
-            .call(&mut row, wanted, Extent::Placeholder, None)
-            .await?;
+        let stub = match self.call(&mut row, wanted, Extent::Placeholder, None).await {
+            Ok(stub) => stub,
+            Err(refusal) => self.unmarked_predecessor(&row).await.ok_or(refusal)?,
+        };
         self.save_unfinished(row, stub).await
+    }
+
+    /// The row's old object, if it stands where the new one goes and lacks our mark, as one that was
+    /// only linked does. A provider takes it for foreign and refuses a placeholder, so it serves as one.
+    async fn unmarked_predecessor(&self, row: &ResourceRow) -> Option<Object> {
+        let creation = row.current.creation()?;
+        if row.chain.is_empty() || creation.partial.is_some() || creation.calls != Calls::Answered {
+            return None;
+        }
+        let endpoint = self.endpoint(row.current.instance_id).ok()?;
+        match search::probe(&endpoint, &row.current.declared.inputs).await {
+            Ok(Finding::Found {
+                object,
+                owned: false,
+                ..
+            }) if is_predecessor(&endpoint, row, &object) => Some(object),
+            _ => None,
+        }
     }
 
     /// Creates the object without its bindings, and leaves the create open for them.
@@ -270,9 +289,7 @@ impl Job<'_> {
         else {
             return Ok(None);
         };
-        let identity = endpoint.target.origin.identity(&object);
-        let ours = identity.is_some() && row.chain.iter().any(|old| old.identity() == identity);
-        if !ours {
+        if !is_predecessor(&endpoint, row, &object) {
             let generations = row.generations();
             let as_former =
                 search::under_former_addresses(&endpoint, &wanted.inputs, generations).await?;
@@ -309,6 +326,11 @@ impl Job<'_> {
             None => Err(search::owned_by_someone_else(endpoint).into()),
         }
     }
+}
+
+fn is_predecessor(endpoint: &Endpoint<'_>, row: &ResourceRow, object: &Object) -> bool {
+    let identity = endpoint.target.origin.identity(object);
+    identity.is_some() && row.chain.iter().any(|old| old.identity() == identity)
 }
 
 fn creation_of(generation: &mut Generation) -> &mut Creation {

@@ -205,10 +205,8 @@ async fn dispose(run: &Run<'_>, entry: &Entry, id: InstanceId, patience: Patienc
             return Ok(holder.map(|_| Status::Forgotten).ok_or_else(unheld)?);
         }
         if let Some(holder) = holder {
-            let summary = format!("the object of {} was kept", entry.address);
-            let detail = format!("{} in {} holds it too.", holder.address, holder.stage);
-            let warning = Diagnostic::warning("shared_object", summary).with_detail(detail);
-            run.session.report(warning.about(&entry.address));
+            run.session
+                .report(search::shared_object(&entry.address, &holder));
             return Ok(Status::Forgotten);
         }
         if backoff == FIRST_BACKOFF {

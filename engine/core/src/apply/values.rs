@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
             Some(Work::Known(value)) => Some(value.clone()),
             _ => self
                 .ledger
-                .inspect(|rows| rows.get(address).map(|row| row.value())),
+                .inspect(|rows| rows.get(address)?.finished_value()),
         };
         if let Some(value) = value {
             self.session.evaluation.publish(address, value);

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use purlin_model::provider::{Call, Instance, Reply};
-use purlin_model::row::RowStatus;
 use purlin_model::schema::{Traits, TypeSchema};
 use purlin_model::store::Store;
 use purlin_model::{Address, BlockKind, Diagnostic, Path, Presence, Schema, StageId, Type, Value};
@@ -85,18 +84,13 @@ impl StackReader {
         let address: Address = address
             .parse()
             .map_err(|error| invalid("address", format!("{error}")))?;
-        let unfinished = [
-            RowStatus::Creating,
-            RowStatus::Replacing,
-            RowStatus::Running,
-        ];
-        match self.0.row(stage, &address).await? {
-            Some(stored) if !unfinished.contains(&stored.row.status()) => Ok(stored.row.value()),
-            _ => Err(
+        let stored = self.0.row(stage, &address).await?;
+        stored
+            .and_then(|stored| stored.row.finished_value())
+            .ok_or_else(|| {
                 invalid("address", format!("{stage} has no finished {address}"))
-                    .with_help("Check the address, and apply that stack on this engine first."),
-            ),
-        }
+                    .with_help("Check the address, and apply that stack on this engine first.")
+            })
     }
 }
 

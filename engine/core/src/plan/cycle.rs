@@ -8,7 +8,7 @@ use purlin_model::plan::Work;
 use purlin_model::{Diagnostics, Value};
 
 use super::Planner;
-use super::decide::Resource;
+use super::resource::Resource;
 use super::walk::{Batch, Decision};
 use crate::judge::Wanted;
 

@@ -1,65 +1,20 @@
 //! Chooses the work for one declared resource.
 
-use purlin_model::plan::{Change, Order, Reason, Rewrite, Work, Write};
+use purlin_model::plan::{Change, Order, Reason, Rewrite, Work};
 use purlin_model::provider::{Finding, Verdict};
 use purlin_model::row::{Object, Progress, ResourceRow, overlay};
-use purlin_model::{Address, Diagnostics, InstanceId, KnownValue, Value};
+use purlin_model::{KnownValue, Value};
 use tracing::Instrument;
 
-use super::observe::{self, Observed, Sighting};
-use super::walk::{Batch, Decision};
-use super::{Planner, answers, pending_deletions};
-use crate::judge::{Course, Judgement, Wanted, binding_actions, foresee, judge};
+use super::answers;
+use super::observe::{Observed, Sighting};
+use super::resource::Resource;
+use super::walk::Decision;
+use crate::judge::{Course, Judgement, Wanted, foresee, judge};
 use crate::search;
-use crate::session::{Endpoint, Fallible};
-use crate::transition::Settings;
+use crate::session::Fallible;
 
-/// A declared resource, with its row as observed. Deciding changes neither, so a cycle can repeat it.
-pub(super) struct Resource<'r> {
-    planner: &'r Planner<'r>,
-    pub batch: &'r Batch<'r>,
-    pub address: Address,
-    observed: Option<Observed>,
-    /// For a new generation, should there be one.
-    next_id: InstanceId,
-    /// An earlier round of its cycle found that it must be replaced. Later rounds know less, since
-    /// a replacement makes values unknown, so they do not take that back.
-    pub doomed: bool,
-}
-
-impl<'r> Resource<'r> {
-    pub async fn observe(
-        planner: &'r Planner<'r>,
-        batch: &'r Batch<'r>,
-        address: &Address,
-    ) -> Fallible<Self> {
-        let observed = match planner.resource_row(address) {
-            Some(row) => Some(observe::observe(planner, address, &batch.target, row).await?),
-            None => None,
-        };
-        Ok(Self {
-            planner,
-            batch,
-            address: address.clone(),
-            observed,
-            next_id: planner.session.new_id(),
-            doomed: false,
-        })
-    }
-
-    pub fn is_new(&self) -> bool {
-        self.observed.is_none()
-    }
-
-    pub fn stored_value(&self) -> Option<Value> {
-        let current = &self.observed.as_ref()?.row.current;
-        current.object().map(|_| current.value())
-    }
-
-    pub fn wanted(&self) -> Result<Wanted, Diagnostics> {
-        Wanted::evaluate(self.planner.session, self.batch.block, &self.address)
-    }
-
+impl Resource<'_> {
     /// Without `probe`, a resource that has no row is taken to have no object.
     pub async fn decide(&self, wanted: &Wanted, probe: bool) -> Fallible<Decision> {
         let span = tracing::info_span!("diff", address = %self.address);
@@ -327,131 +282,6 @@ impl<'r> Resource<'r> {
             None,
             change,
         ))
-    }
-
-    fn keep(
-        &self,
-        observed: &ResourceRow,
-        wanted: &Wanted,
-        seen: bool,
-        change: Change,
-    ) -> Decision {
-        let mut row = observed.clone();
-        self.settings().keep(&mut row.current, wanted, seen);
-        let rewrite = if row != *observed {
-            Rewrite::Settings
-        } else if self.planner.resource_row(&self.address) != Some(observed) {
-            Rewrite::Observation
-        } else {
-            Rewrite::No
-        };
-        let change = (!row.chain.is_empty()).then_some(change);
-        self.keeping(rewrite, row, change)
-    }
-
-    fn keeping(&self, rewrite: Rewrite, row: ResourceRow, change: Option<Change>) -> Decision {
-        let value = row.current.value();
-        let change = change.map(|change| Change {
-            after: Some(value.clone()),
-            ..change
-        });
-        self.decision(Work::Keep(rewrite), Some(row), change, value)
-    }
-
-    /// Dependents see the known inputs, and of the attributes only the `known` or planned ones.
-    fn changing(
-        &self,
-        work: Work,
-        row: Option<ResourceRow>,
-        wanted: &Wanted,
-        known: Option<Value>,
-        mut change: Change,
-    ) -> Decision {
-        let schema = &self.batch.block.schema.schema;
-        let inputs = schema.with_computed_unknown(&schema.without_write_only(&wanted.inputs));
-        let planned = work.write().and_then(|write| write.planned.as_ref());
-        let value = match known
-            .as_ref()
-            .or(planned.map(|planned| &planned.attributes))
-        {
-            Some(attributes) => overlay(&inputs, attributes),
-            None => inputs,
-        };
-        let value = schema.mark_sensitive(&value);
-        // What is about to become sensitive is not shown one last time.
-        change.before = change.before.map(|before| before.with_marks_from(&value));
-        change.after = Some(value.clone());
-        self.decision(work, row, Some(change), value)
-    }
-
-    fn decision(
-        &self,
-        work: Work,
-        row: Option<ResourceRow>,
-        change: Option<Change>,
-        value: Value,
-    ) -> Decision {
-        let origin = self.batch.target.origin.clone();
-        let mut entry =
-            self.planner
-                .entry(&self.address, origin, work, row.map(Into::into), change);
-        let stored = self.planner.resource_row(&self.address);
-        entry.drift = (self.observed.as_ref().zip(stored)).and_then(|(o, stored)| o.drift(stored));
-        Decision { entry, value }
-    }
-
-    fn change(&self, row: Option<&ResourceRow>, wanted: &Wanted) -> Change {
-        let old = row.map(|row| Wanted::as_stored(&row.current.declared).bindings);
-        Change {
-            before: row.map(|row| row.current.value()),
-            bindings: binding_actions(&old.unwrap_or_default(), &wanted.bindings),
-            pending_deletions: row.map(pending_deletions).unwrap_or_default(),
-            retain: self.batch.block.lifecycle(&self.address).retain,
-            ..Change::default()
-        }
-    }
-
-    fn write(&self, instance_id: InstanceId, wanted: &Wanted, judgement: &Judgement) -> Box<Write> {
-        let schema = &self.batch.block.schema.schema;
-        Box::new(Write {
-            planned: judgement.planned.clone(),
-            adopt: self.adopts(),
-            can_precreate: judgement.can_precreate,
-            create_before_destroy: self.creates_first(),
-            ..Write::new(instance_id, schema.without_write_only(&wanted.inputs))
-        })
-    }
-
-    fn adopts(&self) -> bool {
-        let own = self.batch.block.lifecycle(&self.address).adopt;
-        own.unwrap_or(self.planner.options.adopt)
-    }
-
-    /// An object on this stage's record is not foreign. `heirs` checks that its row gives it up.
-    fn may_take(&self, object: &Object) -> bool {
-        let identity = self.batch.target.origin.identity(object);
-        self.adopts() || identity.is_some_and(|id| self.planner.on_record.contains_key(&id))
-    }
-
-    fn creates_first(&self) -> bool {
-        self.planner.create_first.contains(&self.address.resource)
-    }
-
-    fn settings(&self) -> Settings {
-        Settings::declared(
-            self.batch.block,
-            &self.address,
-            &self.batch.target,
-            self.creates_first(),
-        )
-    }
-
-    fn endpoint(&self, instance_id: InstanceId) -> Fallible<Endpoint<'_>> {
-        let target = self.batch.target.clone();
-        Ok(self
-            .planner
-            .session
-            .endpoint(target, &self.address, Some(instance_id))?)
     }
 }
 

@@ -64,8 +64,13 @@ pub(super) fn stranded_dependents(planner: &Planner<'_>, entries: &[Entry]) -> V
         let feeders = planner.blocks.resources_behind(&Vec::from_iter(feeders));
         let doomed = &feeders.iter().find_map(goes_early)?.address;
         let summary = format!("{doomed} would be deleted while the deferred {dependent} uses it");
+        let mut moves = planner.renames.pending();
+        let rename = match moves.any(|(_, to)| to.resource == *block) {
+            true => "finish its rename with `purlin state mv` and ",
+            false => "",
+        };
         let help = format!(
-            "Run `purlin destroy -target={block}` first, or set create_before_destroy on {doomed}."
+            "Set create_before_destroy on {doomed}, or first {rename}run `purlin destroy -target={block}`."
         );
         let error = Diagnostic::error("deferred_dependent", summary).with_help(help);
         Some(planner.session.blame(dependent, error))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use purlin_model::plan::{Entry, Holder, Reason, Work};
 use purlin_model::row::{Identity, Row};
-use purlin_model::{Address, Diagnostic, Diagnostics};
+use purlin_model::{Address, Diagnostics};
 
 use super::Planner;
 use crate::search;
@@ -44,7 +44,7 @@ pub(super) async fn assign(
         if let Some(holder) = &heir {
             planner
                 .session
-                .report(shared_object(&entry.address, holder));
+                .report(search::shared_object(&entry.address, holder));
             let entry = &mut entries[index];
             entry.work = Work::Remove { heir };
             entry.change.get_or_insert_default().reason = Some(Reason::Shared);
@@ -99,15 +99,4 @@ fn takers(
         }
     }
     errors.into_result().map(|()| takers)
-}
-
-fn shared_object(address: &Address, holder: &Holder) -> Diagnostic {
-    let summary = format!("{address} will be forgotten, and its object kept");
-    let detail = format!(
-        "{} in {} holds the same object.",
-        holder.address, holder.stage
-    );
-    Diagnostic::warning("shared_object", summary)
-        .with_detail(detail)
-        .about(address)
 }

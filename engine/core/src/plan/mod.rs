@@ -22,6 +22,7 @@ mod readiness;
 mod refresh;
 mod removals;
 mod repair;
+mod resource;
 mod routes;
 mod selection;
 mod triggers;
@@ -79,21 +80,31 @@ pub async fn propose(
     let stage = &request.stage;
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(context.clock.now());
-    let session = Session::new(context, source, stage, &request.variables, &surroundings);
-    let outline = Outline::new(source, &request.variables, &surroundings);
+    let mut outline = Outline::new(source, &request.variables, &surroundings);
     let span = tracing::info_span!("plan", stack = stage.stack, stage = stage.stage);
-    let plan = run_stages(&session, &outline, &request)
-        .instrument(span)
-        .await;
-    session.disconnect().await;
-    plan.map_err(Diagnostics::distinct)
+    loop {
+        let session = Session::new(context, source, stage, &request.variables, &surroundings);
+        let pass = run_stages(&session, &outline, &request);
+        let pass = pass.instrument(span.clone()).await;
+        session.disconnect().await;
+        match pass.map_err(Diagnostics::distinct)? {
+            Pass::Finished(proposal) => return Ok(*proposal),
+            Pass::Misled(undeclared) => outline.ruled_out.extend(undeclared),
+        }
+    }
+}
+
+enum Pass {
+    Finished(Box<Proposal>),
+    /// Rows were moved to these addresses, which turned out not to be declared.
+    Misled(Vec<Address>),
 }
 
 async fn run_stages<'a>(
     session: &'a Session<'a>,
     outline: &Outline<'_>,
     request: &'a PlanRequest,
-) -> Result<Proposal, Diagnostics> {
+) -> Result<Pass, Diagnostics> {
     let options = &request.options;
     refresh::refuse_other_orders(options)?;
     refuse_unloaded_module(session)?;
@@ -144,6 +155,10 @@ async fn run_stages<'a>(
     let planner = planner;
 
     let walked = walk::declared(&planner).await?;
+    let dead_ends = planner.renames.dead_ends(&walked);
+    if !dead_ends.is_empty() {
+        return Ok(Pass::Misled(dead_ends));
+    }
     let undeclared = match options.goal {
         Goal::Repair => repair::entries(&planner).await?,
         Goal::Refresh => refresh::entries(&planner, &walked).await?,
@@ -192,10 +207,10 @@ async fn run_stages<'a>(
         complete,
         prior,
     };
-    Ok(match denials.has_errors() {
+    Ok(Pass::Finished(Box::new(match denials.has_errors() {
         true => Proposal::Denied(plan, denials),
         false => Proposal::Allowed(plan),
-    })
+    })))
 }
 
 /// What the stages share. All but its last three fields is settled before the first resource is

@@ -10,6 +10,7 @@ use purlin_model::{Address, Diagnostic, InstanceKey, ResourceAddress};
 use super::Rows;
 use super::outline::Outline;
 use super::routes::{Routes, invalid};
+use super::walk::Walked;
 use crate::blocks::Blocks;
 
 #[derive(Default)]
@@ -158,6 +159,15 @@ impl Renames {
     /// Each move, as its former and new address.
     pub fn pending(&self) -> impl Iterator<Item = (&Address, &Address)> {
         self.arrivals.iter().map(|(to, from)| (from, to))
+    }
+
+    /// A row sets out before its destination's instances are known. These destinations turned out
+    /// not to exist, while the address that the row left still asks for it.
+    pub fn dead_ends(&self, walked: &Walked) -> Vec<Address> {
+        let is_dead_end = |(from, to): &(&Address, &Address)| {
+            walked.declared.contains(*from) && walked.is_orphan(to)
+        };
+        Vec::from_iter(self.pending().filter(is_dead_end).map(|(_, to)| to.clone()))
     }
 
     /// Leaves the rows where they are, while still knowing of earlier renames.

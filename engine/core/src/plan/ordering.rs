@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use purlin_model::plan::{Entry, Reason, Work};
+use purlin_model::plan::{Change, Entry, Order, Reason, Work};
 use purlin_model::row::{Dependencies, Generation};
 use purlin_model::{ResourceAddress, Step};
 
@@ -34,8 +34,37 @@ pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<
     })
 }
 
-/// An object cannot go while a doomed dependent still uses it, so that dependent goes first too.
 pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>) -> Vec<Entry> {
+    loop {
+        entries = spread(planner, entries);
+        let stuck = (0..entries.len()).filter(|&at| can_only_replace_early(planner, &entries, at));
+        let stuck = Vec::from_iter(stuck);
+        if stuck.is_empty() {
+            return entries;
+        }
+        for at in stuck {
+            replace_outright(planner, &mut entries[at]);
+            mark_delete_first(&mut entries[at]);
+        }
+    }
+}
+
+/// Apply refuses a late delete-first replacement under a replaced dependent, and leaves it to a plan
+/// that knows more. No plan will, if the unknown comes from a function such as `uuid()`.
+fn can_only_replace_early(planner: &Planner<'_>, entries: &[Entry], at: usize) -> bool {
+    let entry = &entries[at];
+    let is_settled = |other: &Entry| matches!(other.work, Work::Keep(_) | Work::Known(_));
+    let block = planner.blocks.get(&entry.address.resource).into_iter();
+    let mut upstream = block
+        .flat_map(|b| &b.needs)
+        .flat_map(|need| Entry::of_block(entries, need));
+    entry.may_replace() == Some(Order::DeleteFirst)
+        && entry.write().is_some_and(|w| w.has_replaced_dependent)
+        && upstream.all(is_settled)
+}
+
+/// An object cannot go while a doomed dependent still uses it, so that dependent goes first too.
+fn spread(planner: &Planner<'_>, mut entries: Vec<Entry>) -> Vec<Entry> {
     let mut dependents = BTreeMap::<Reach, BTreeSet<usize>>::new();
     for (index, entry) in entries.iter().enumerate().filter(|(_, e)| e.may_end_any()) {
         let stored = planner
@@ -125,13 +154,8 @@ fn go_first(planner: &Planner<'_>, entry: &mut Entry, block: &ResourceAddress) -
         // Handing over must wait for the heir's write.
         Work::Remove { heir: Some(_) } | Work::Forget => false,
         Work::Remove { .. } | Work::Replace(_) => true,
-        Work::Create(write) | Work::Update(write)
-            if replace_feeders(planner, entry).contains(block) =>
-        {
-            let mut write = write.clone();
-            write.instance_id = planner.session.new_id();
-            write.may_replace = None;
-            entry.work = Work::Replace(write);
+        Work::Create(_) | Work::Update(_) if replace_feeders(planner, entry).contains(block) => {
+            replace_outright(planner, entry);
             true
         }
         _ => old_one_uses_it,
@@ -139,12 +163,26 @@ fn go_first(planner: &Planner<'_>, entry: &mut Entry, block: &ResourceAddress) -
     if !goes || entry.deletes_first() {
         return false;
     }
+    let change = mark_delete_first(entry);
+    change.reason.get_or_insert(Reason::DependencyReplaced);
+    true
+}
+
+fn replace_outright(planner: &Planner<'_>, entry: &mut Entry) {
+    if let Work::Create(write) | Work::Update(write) = &entry.work {
+        let mut write = write.clone();
+        write.instance_id = planner.session.new_id();
+        write.may_replace = None;
+        entry.work = Work::Replace(write);
+    }
+}
+
+fn mark_delete_first(entry: &mut Entry) -> &mut Change {
     if let Work::Replace(write) = &mut entry.work {
         write.provisional = false;
     }
     let change = entry.change.get_or_insert_default();
     change.delete_first = true;
     change.adopting = false;
-    change.reason.get_or_insert(Reason::DependencyReplaced);
-    true
+    change
 }

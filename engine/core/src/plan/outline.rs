@@ -1,6 +1,6 @@
 //! Which instances are declared, as far as can be told before any resource has a value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_lang::{Evaluation, PartialExpansion, Surroundings};
 use purlin_model::{Address, ModulePath, ResourceAddress, Value};
@@ -9,6 +9,8 @@ use crate::Source;
 
 pub(super) struct Outline<'a> {
     evaluation: Evaluation<'a>,
+    /// Instances that an earlier pass of this plan found not to be declared.
+    pub ruled_out: BTreeSet<Address>,
 }
 
 impl<'a> Outline<'a> {
@@ -19,6 +21,7 @@ impl<'a> Outline<'a> {
     ) -> Self {
         Self {
             evaluation: Evaluation::new(source.config, source.files, variables, surroundings),
+            ruled_out: BTreeSet::new(),
         }
     }
 
@@ -34,6 +37,9 @@ impl<'a> Outline<'a> {
 
     /// `None` if it cannot be told yet.
     pub fn declares(&self, address: &Address) -> Option<bool> {
+        if self.ruled_out.contains(address) {
+            return Some(false);
+        }
         self.evaluation.declares(address)
     }
 }

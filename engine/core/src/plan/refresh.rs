@@ -53,7 +53,7 @@ pub(super) async fn examine(planner: &Planner<'_>, address: &Address) -> Fallibl
     let (session, work) = (planner.session, Work::Keep(Rewrite::No));
     let unread = |origin| Decision {
         entry: planner.entry(address, origin, work.clone(), None, None),
-        value: planner.rows[address].value(),
+        value: (planner.rows[address].finished_value()).unwrap_or(Value::unknown(Type::Dynamic)),
     };
     let stored = match &planner.rows[address] {
         Row::Task(task) => return Ok(unread(task.origin.clone())),

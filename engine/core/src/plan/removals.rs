@@ -1,12 +1,11 @@
 //! Plans the rows that are no longer declared, or in a destroy, all of them.
 
 use purlin_model::plan::{Change, Entry, Goal, Reason, Work};
-use purlin_model::row::Row;
-use purlin_model::{Address, Diagnostics};
+use purlin_model::row::{Creation, Row};
+use purlin_model::{Address, Diagnostic, Diagnostics};
 
 use super::walk::Walked;
 use super::{Planner, answers, observe, pending_deletions};
-use crate::reach::Reach;
 use crate::session::Fallible;
 
 pub(super) async fn entries(
@@ -15,11 +14,7 @@ pub(super) async fn entries(
 ) -> Result<Vec<Entry>, Diagnostics> {
     let removed = |address: &&Address| match planner.options.goal {
         Goal::Destroy => planner.selection.covers(address),
-        _ => {
-            !walked.declared.contains(address)
-                && !(Reach::of(address).widened()).any(|reach| walked.unexpanded.contains(&reach))
-                && planner.selection.covers_orphan(address)
-        }
+        _ => walked.is_orphan(address) && planner.selection.covers_orphan(address),
     };
     let addresses: Vec<Address> = planner.rows.keys().filter(removed).cloned().collect();
     planner
@@ -54,6 +49,9 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
     } else {
         let mut row = observe::upgrade(planner.session, address, resource).await?;
         answers::apply(planner, address, &mut row, false).await?;
+        if (row.generations()).any(|g| g.creation().is_some_and(Creation::is_in_doubt)) {
+            planner.session.report(unknown_outcome(address));
+        }
         revised = Some(row.into());
     }
     Ok(planner.entry(
@@ -63,4 +61,11 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
         revised,
         Some(change),
     ))
+}
+
+fn unknown_outcome(address: &Address) -> Diagnostic {
+    let summary = format!("a create of {address} got no reply, so its object may or may not exist");
+    Diagnostic::warning("unknown_outcome", summary)
+        .with_detail("Apply will look for it, and will ask you if its provider cannot tell.")
+        .about(address)
 }

@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::{Action, Change, Entry, Goal, Reason, Work};
-use purlin_model::row::{Origin, ProviderRecord};
+use purlin_model::row::{Origin, ProviderRecord, Row};
 use purlin_model::{
     Address, BlockKind, Diagnostic, Diagnostics, KnownValue, ModulePath, Path, ResourceAddress,
     Value,
 };
 
-use super::decide::Resource;
+use super::resource::Resource;
 use super::{Planner, cycle, invocation, refresh};
 use crate::blocks::{Block, Group};
 use crate::graph::{Graph, Signal};
@@ -27,6 +27,13 @@ pub(super) struct Walked {
     pub unexpanded: BTreeSet<Reach>,
     /// The selected blocks that wait for a later plan.
     pub deferred: BTreeSet<ResourceAddress>,
+}
+
+impl Walked {
+    pub fn is_orphan(&self, address: &Address) -> bool {
+        !self.declared.contains(address)
+            && !(Reach::of(address).widened()).any(|reach| self.unexpanded.contains(&reach))
+    }
 }
 
 /// One instance's entry, and its value as dependents may know it.
@@ -248,8 +255,9 @@ impl<'w> Walk<'w> {
                         || refresh::reads(self.planner, address)
                 }
             };
-            if !selected && let Some(row) = self.planner.rows.get(address) {
-                evaluation.publish(address, row.value());
+            let row = self.planner.rows.get(address).filter(|_| !selected);
+            if let Some(value) = row.and_then(Row::finished_value) {
+                evaluation.publish(address, value);
             }
             selected
         });

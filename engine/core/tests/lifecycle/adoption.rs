@@ -116,3 +116,13 @@ fn an_object_that_would_need_replacing_is_only_linked_and_is_marked_later() {
     w.apply(ONE).calls("U(A1)");
     assert!(!is_foreign(&w, "a"));
 }
+
+#[test]
+fn a_linked_object_serves_as_its_own_replacements_placeholder() {
+    let mut w = World::of("read_pre_named");
+    w.cloud(|cloud| cloud.add_foreign("a"));
+    w.flags("-adopt").apply(r#"A { name = "a"; k = 1 }"#);
+    let run = w.apply(r#"A { name = "a"; k = 1; ref = B.id }; B { name = "b"; ref = A.id }"#);
+    run.rows("A2 created, B1 created");
+    assert!(!is_foreign(&w, "a"));
+}

@@ -122,3 +122,10 @@ fn a_link_to_an_old_generation_deletes_that_object_and_keeps_the_current_one() {
     run.calls("r(A1); r(A1); D(A1)").rows("A2 created");
     assert_eq!(w.objects(), [current]);
 }
+
+#[test]
+fn a_plan_to_remove_a_create_of_unknown_outcome_says_so() {
+    let mut w = World::new();
+    w.fault("C(A1)", CrashAfter).attempt("A {}");
+    w.plan("B {}").warned("unknown_outcome", "A");
+}

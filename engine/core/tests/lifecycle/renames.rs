@@ -187,3 +187,11 @@ fn an_interrupted_replacement_finds_its_object_after_a_move() {
     run.calls("R(A2@B); R(A2); C*(A2@B); D(A1@B)");
     assert_eq!(w.objects().len(), 1);
 }
+
+#[test]
+fn a_declared_row_never_moves_to_an_instance_that_turns_out_not_to_exist() {
+    let mut w = World::new();
+    w.apply("A {}; E { v = 0 }");
+    let run = w.apply("A {}; E { v = 0 }; B { count = E.out }; moved { from = A; to = B }");
+    run.calls("").rows("A1 created, E1 created");
+}

@@ -63,3 +63,12 @@ fn a_targeted_destroy_takes_the_dependents_along() {
     let run = w.flags("-target=A").destroy();
     run.calls("D(B1); D(A1)").rows("E1 created");
 }
+
+#[test]
+fn what_an_unfinished_create_lacks_is_unknown_to_a_plan_that_leaves_it_out() {
+    let mut w = World::new();
+    let config = r#"A {}; B { count = length(A.id) }; E {}; output "x" { value = upper(A.id) }"#;
+    w.fault("C(A1)", FailBefore).attempt(config);
+    w.flags("-target=E").apply(config).calls("");
+    w.flags("-refresh-only").apply(config).calls("");
+}

@@ -66,3 +66,11 @@ fn a_late_delete_first_replacement_never_goes_under_a_removed_dependent() {
     run.failed("plan_changed", "B");
     w.apply(config).calls("D(E1); D(B1); C(B2)");
 }
+
+#[test]
+fn a_trigger_that_no_plan_can_know_replaces_outright_under_a_replaced_dependent() {
+    let mut w = World::new().with('B', "df");
+    let config = "B { k = uuid() }; E { k = B.id }";
+    w.apply(config);
+    w.apply(config).calls("D(E1); D(B1); C(B2); C(E2)");
+}

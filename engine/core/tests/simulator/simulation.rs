@@ -9,10 +9,10 @@ use std::sync::Arc;
 use purlin_core::{Answer, Limits, PlanOptions};
 use purlin_model::event::Outcome;
 use purlin_model::plan::{Action, Goal, Plan, Question, Reason, Rewrite, Work};
-use purlin_model::{Address, Diagnostic};
+use purlin_model::{Address, Diagnostic, Diagnostics};
 
 use crate::audit::{Audit, Rule, Scene, Verdict, Violation, id_of, row_at, rows};
-use crate::case::{Case, Edit, Flag, Round, Slot, Strike};
+use crate::case::{Case, Edit, Flag, Round, Slot, Strike, Via};
 use crate::coverage::{Coverage, Seen};
 use crate::director::{Director, RunState};
 use crate::settled;
@@ -24,7 +24,7 @@ use crate::support::rig::{Loaded, Rig};
 const MOST_CALM_APPLIES: usize = 12;
 
 /// The errors that a sound engine can meet in these cases.
-const EXPLAINED: [&str; 11] = [
+const EXPLAINED: [&str; 12] = [
     INJECTED,
     "call_timeout",
     "interrupted",
@@ -37,6 +37,8 @@ const EXPLAINED: [&str; 11] = [
     "unsafe_selection",
     // `-replace` named an instance that is deferred or not selected.
     "unknown_address",
+    // Only where `is_deserved` agrees.
+    "deferred_dependent",
 ];
 
 pub struct Report {
@@ -75,8 +77,8 @@ struct Simulation {
 struct Ending {
     /// It succeeded, and nothing was left for later.
     complete: bool,
-    /// Planning failed.
-    refused: bool,
+    /// Why planning failed.
+    refusals: Diagnostics,
     questions: Vec<Question>,
 }
 
@@ -100,11 +102,15 @@ impl Simulation {
             self.stack.edit(slot, edit);
             self.meddle(slot, edit);
         }
-        let ending = self.run(&round.flags, &round.strikes, &[])?;
-        if round.flags.contains(&Flag::Answer) && !ending.questions.is_empty() {
-            self.run(&round.flags, &round.strikes, &ending.questions)?;
+        self.run_answering(&round.flags, &round.strikes).map(drop)
+    }
+
+    fn run_answering(&mut self, flags: &[Flag], strikes: &[Strike]) -> Result<Ending, Violation> {
+        let ending = self.run(flags, strikes, &[])?;
+        if flags.contains(&Flag::Answer) && !ending.questions.is_empty() {
+            return self.run(flags, strikes, &ending.questions);
         }
-        Ok(())
+        Ok(ending)
     }
 
     /// Does the part of an edit that happens in the cloud.
@@ -165,6 +171,29 @@ impl Simulation {
         }
     }
 
+    /// Takes the ways out that `deferred_dependent` offers: a destroy, or else creating first.
+    fn follow_advice(&mut self, refusals: &[Diagnostic]) -> Verdict {
+        for slot in refusals.iter().filter_map(stranded_slot) {
+            let destroy = [Flag::Destroy, Flag::Target(slot), Flag::Answer];
+            if self.run_answering(&destroy, &[])?.refusals.has_errors() {
+                let feeders = self.stack.uses(slot).filter(|u| u.via == Via::Trigger);
+                for feeder in Vec::from_iter(feeders) {
+                    self.stack
+                        .edit(feeder.target, Edit::CreateBeforeDestroy(true));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_deserved(&self, error: &Diagnostic) -> bool {
+        let uses = |slot, via| self.stack.uses(slot).any(|u| u.via == via);
+        stranded_slot(error).is_none_or(|slot| {
+            let mut upstream = self.stack.needs(slot).into_iter();
+            uses(slot, Via::Trigger) && upstream.any(|slot| uses(slot, Via::Count))
+        })
+    }
+
     /// Runs with no faults, answering truthfully, until a run does all there is to do.
     fn calm(&mut self, flags: &[Flag]) -> Verdict {
         let mut ending = Ending::default();
@@ -173,7 +202,8 @@ impl Simulation {
             if ending.complete {
                 return Ok(());
             }
-            self.give_up_taken_names(ending.refused);
+            self.give_up_taken_names(ending.refusals.has_errors());
+            self.follow_advice(&ending.refusals)?;
         }
         Err(Rule::Converges.broken(format!("{MOST_CALM_APPLIES} applies were not enough")))
     }
@@ -186,7 +216,7 @@ impl Simulation {
             shared.script.audit.coverage.saw(Seen::Converged);
         }
         let plan = self.plan(PlanOptions::default(), &[])?;
-        let is_empty = plan.is_some_and(|plan| !plan.has_changes());
+        let is_empty = plan.is_ok_and(|plan| !plan.has_changes());
         Rule::Converges.demands(is_empty, || "the next plan is not empty".to_owned())
     }
 
@@ -267,7 +297,7 @@ impl Simulation {
         &mut self,
         options: PlanOptions,
         strikes: &[Strike],
-    ) -> Result<Option<Arc<Plan>>, Violation> {
+    ) -> Result<Result<Arc<Plan>, Diagnostics>, Violation> {
         let loaded = self.load();
         {
             let director = &mut self.rig.lock().script;
@@ -275,17 +305,20 @@ impl Simulation {
             (director.audit).begin(Scene::new(&self.stack, options.goal, options.adopt));
         }
         let planned = self.rig.plan(&loaded, options);
+        let undeserved =
+            (planned.as_ref().err()).and_then(|e| e.iter().find(|e| !self.is_deserved(e)));
+        Rule::OnlyExplainedErrors.demands(undeserved.is_none(), || format!("{undeserved:?}"))?;
         let director = &mut self.rig.lock().script;
         director.audit.violation.take().map_or(Ok(()), Err)?;
         match planned {
             Ok(plan) => {
                 director.tell(|| format!("  plan: {}", summary(&plan)));
                 director.audit.scene.plan = Some(plan.clone());
-                Ok(Some(plan))
+                Ok(Ok(plan))
             }
             Err(errors) => {
                 director.tell(|| format!("  no plan: {errors}"));
-                explained(&errors, &mut director.audit.coverage).map(|()| None)
+                explained(&errors, &mut director.audit.coverage).map(|()| Err(errors))
             }
         }
     }
@@ -305,11 +338,14 @@ impl Simulation {
             .lock()
             .script
             .tell(|| format!("run {flags:?} {:?}", options.answers));
-        let Some(plan) = self.plan(options, strikes)? else {
-            return Ok(Ending {
-                refused: true,
-                ..Ending::default()
-            });
+        let plan = match self.plan(options, strikes)? {
+            Ok(plan) => plan,
+            Err(refusals) => {
+                return Ok(Ending {
+                    refusals,
+                    ..Ending::default()
+                });
+            }
         };
         self.check_selection(&plan, flags)?;
         self.rig.save(&plan);
@@ -344,7 +380,7 @@ impl Simulation {
             .any(|e| e.work == Work::Keep(Rewrite::Link));
         Ok(Ending {
             complete: outcome == Some(Outcome::Succeeded) && plan.complete && !only_links,
-            refused: false,
+            refusals: Diagnostics::new(),
             questions: run.questions,
         })
     }
@@ -376,6 +412,13 @@ impl Simulation {
             })
         })
     }
+}
+
+fn stranded_slot(error: &Diagnostic) -> Option<Slot> {
+    let address = error.address.as_ref();
+    address
+        .filter(|_| error.code == "deferred_dependent")
+        .map(slot_of)
 }
 
 fn explained(diagnostics: &[Diagnostic], coverage: &mut Coverage) -> Verdict {

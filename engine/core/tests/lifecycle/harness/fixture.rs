@@ -69,6 +69,7 @@ impl Types {
                 ["-answer", to, "forget"] => drop(answer(to, Answer::Choice(Choice::Forget))),
                 ["-refresh"] => options.skip_refresh = false,
                 ["-destroy"] => options.goal = Goal::Destroy,
+                ["-refresh-only"] => (options.goal, options.skip_refresh) = (Goal::Refresh, false),
                 ["-repair"] => (options.goal, options.skip_refresh) = (Goal::Repair, false),
                 ["-force"] => options.force = true,
                 ["-adopt"] => options.adopt = true,
