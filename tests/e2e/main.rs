@@ -37,6 +37,8 @@ mod streams;
 mod support;
 mod tasks;
 mod terminal;
+mod test_command;
+mod test_safety;
 mod variables;
 mod web;
 mod workspaces;

@@ -19,6 +19,8 @@ pub struct Init {
     pub input: Input,
     #[command(flatten)]
     pub variables: Variables,
+    #[command(flatten)]
+    pub tests: super::TestFolder,
     // Accepted for scripts' sake: there is no backend to set up.
     #[arg(long, hide = true)]
     backend: bool,
@@ -33,6 +35,8 @@ pub struct Get {
     /// Install every module afresh, at the newest version allowed
     #[arg(long)]
     pub update: bool,
+    #[command(flatten)]
+    pub tests: super::TestFolder,
     #[command(flatten)]
     pub variables: Variables,
 }

@@ -82,7 +82,18 @@ pub enum Command {
         /// Print the result as JSON
         #[arg(long)]
         json: bool,
+        /// Leave out the test files
+        #[arg(long)]
+        no_tests: bool,
+        #[command(flatten)]
+        tests: super::TestFolder,
     },
+
+    /// Run the tests in *.tftest.hcl files, which may make real objects
+    #[command(
+        after_help = "Examples:\n  purlin test\n  purlin test -filter=tests/site.tftest.hcl -verbose"
+    )]
+    Test(super::Testing),
 
     /// Rewrite configuration files in the standard style
     #[command(after_help = "Examples:\n  purlin fmt -recursive\n  purlin fmt -check -diff")]

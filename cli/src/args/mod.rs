@@ -7,6 +7,7 @@ mod environment;
 mod flags;
 mod formatting;
 mod spelling;
+mod testing;
 #[cfg(test)]
 mod tests;
 
@@ -22,11 +23,12 @@ pub use self::commands::{Arguments, Command, StateCommand};
 pub use self::edits::Edit;
 pub use self::flags::{Input, Planning, Running, Variables};
 pub use self::formatting::Formatting;
+pub use self::testing::{TestFolder, Testing};
 use crate::console::Brevity;
 use crate::failure::{Failure, Result};
 
-const EVENT_COMMANDS: [&str; 7] = [
-    "import", "plan", "apply", "destroy", "refresh", "rollback", "drift",
+const EVENT_COMMANDS: [&str; 8] = [
+    "import", "plan", "apply", "destroy", "refresh", "rollback", "drift", "test",
 ];
 
 /// The request, and how to print, which is known even if the request is faulty.

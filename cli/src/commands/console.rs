@@ -46,6 +46,7 @@ enum Typed {
 pub async fn console(context: &Context, variables: Variables) -> Result<Exit> {
     context.selection.stage()?;
     let open = Request::Open(DescribeRequest {
+        tests: None,
         scope: Some(context.scope.clone()),
         variables: variables.load()?,
     });

@@ -12,7 +12,7 @@ use crate::render::text::{put, quote};
 pub async fn graph(context: &Context, variables: Variables) -> Result<Exit> {
     let variables = variables.load()?;
     let engine = Engine::join(None, &context.console).await?;
-    let described = context.describe(&engine, &variables).await?;
+    let described = context.describe(&engine, &variables, None).await?;
     context.console.diagnostics(&described.diagnostics);
     if described.diagnostics.iter().any(is_error) {
         return Ok(Exit::Failed);

@@ -8,7 +8,7 @@ use purlin_installer::modules::{Call, Installer};
 use purlin_installer::registry::Registries;
 use purlin_proto::v1::describe_response::ModuleCall;
 use purlin_proto::v1::{
-    DescribeResponse, Severity, ValidateConfigurationRequest, VariableArgument,
+    DescribeResponse, Severity, TestFiles, ValidateConfigurationRequest, VariableArgument,
 };
 
 use super::prompts;
@@ -24,6 +24,7 @@ struct Installation<'a> {
     context: &'a Context,
     engine: Engine,
     variables: Vec<VariableArgument>,
+    tests: TestFiles,
     upgrade: bool,
     may_prompt: bool,
 }
@@ -33,6 +34,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
         context,
         variables: arguments.variables.load()?,
         engine: Engine::join(None, &context.console).await?,
+        tests: arguments.tests.files(),
         upgrade: arguments.upgrade,
         may_prompt: arguments.input.forbids_prompt().is_none(),
     };
@@ -51,6 +53,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
     let validated = client.validate(ValidateConfigurationRequest {
         scope,
         variables: installation.variables,
+        tests: Some(installation.tests),
     });
     let validated = validated.await?.into_inner();
     context.console.diagnostics(&validated.diagnostics);
@@ -73,6 +76,7 @@ pub async fn get(context: &Context, arguments: Get) -> Result<Exit> {
         context,
         variables: arguments.variables.load()?,
         engine: Engine::join(None, &context.console).await?,
+        tests: arguments.tests.files(),
         upgrade: arguments.update,
         may_prompt: Input::default().forbids_prompt().is_none(),
     };
@@ -121,7 +125,9 @@ impl Installation<'_> {
     }
 
     async fn describe(&self) -> Result<DescribeResponse> {
-        self.context.describe(&self.engine, &self.variables).await
+        self.context
+            .describe(&self.engine, &self.variables, Some(self.tests.clone()))
+            .await
     }
 
     fn install(&self, installer: &mut Installer, call: &ModuleCall) -> Result<()> {

@@ -12,6 +12,7 @@ mod output;
 mod plan;
 mod prompts;
 mod session;
+mod test;
 mod validate;
 mod workspace;
 
@@ -31,7 +32,12 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::Init(init) => init::init(context, init).await,
         Command::Get(get) => init::get(context, get).await,
         Command::Console { variables, .. } => console::console(context, variables).await,
-        Command::Validate { json } => validate::validate(context, json).await,
+        Command::Validate {
+            json,
+            no_tests,
+            tests,
+        } => validate::validate(context, json, (!no_tests).then(|| tests.files())).await,
+        Command::Test(testing) => test::test(context, testing).await,
         Command::Fmt(flags) => fmt::fmt(console, &flags),
         Command::Plan {
             out,

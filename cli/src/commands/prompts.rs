@@ -21,7 +21,7 @@ pub async fn complete(
     if !io::stdin().is_terminal() {
         return Ok(());
     }
-    let described = context.describe(engine, variables).await?;
+    let described = context.describe(engine, variables, None).await?;
     // No answer would help, and the command is about to say why.
     if described.diagnostics.iter().any(is_error) {
         return Ok(());

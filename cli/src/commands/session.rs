@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use purlin_proto::v1::{
     ApplyRequest, Caller, CreatePlanRequest, DescribeRequest, DescribeResponse,
-    EnvironmentVariable, GetOutputsRequest, GetPlanRequest, Goal, PlanSummary, Scope,
+    EnvironmentVariable, GetOutputsRequest, GetPlanRequest, Goal, PlanSummary, Scope, TestFiles,
     VariableArgument,
 };
 
@@ -81,10 +81,12 @@ impl Context {
         &self,
         engine: &Engine,
         variables: &[VariableArgument],
+        tests: Option<TestFiles>,
     ) -> Result<DescribeResponse> {
         let request = DescribeRequest {
             scope: Some(self.scope.clone()),
             variables: variables.to_vec(),
+            tests,
         };
         Ok(engine.client.clone().describe(request).await?.into_inner())
     }

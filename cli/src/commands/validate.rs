@@ -1,6 +1,6 @@
 //! `validate`, which needs an engine but no state.
 
-use purlin_proto::v1::{ValidateConfigurationRequest, ValidateConfigurationResponse};
+use purlin_proto::v1::{TestFiles, ValidateConfigurationRequest, ValidateConfigurationResponse};
 
 use super::session::Context;
 use crate::engine::Engine;
@@ -9,8 +9,8 @@ use crate::failure::{Result, is_error};
 use crate::json;
 use crate::render::text::GREEN;
 
-pub async fn validate(context: &Context, as_json: bool) -> Result<Exit> {
-    let diagnostics = match check(context).await {
+pub async fn validate(context: &Context, as_json: bool, tests: Option<TestFiles>) -> Result<Exit> {
+    let diagnostics = match check(context, tests).await {
         Ok(response) => response.diagnostics,
         Err(failure) => failure.diagnostics,
     };
@@ -30,11 +30,15 @@ pub async fn validate(context: &Context, as_json: bool) -> Result<Exit> {
     Ok(if valid { Exit::Success } else { Exit::Failed })
 }
 
-async fn check(context: &Context) -> Result<ValidateConfigurationResponse> {
+async fn check(
+    context: &Context,
+    tests: Option<TestFiles>,
+) -> Result<ValidateConfigurationResponse> {
     let mut engine = Engine::join(None, &context.console).await?;
     let request = ValidateConfigurationRequest {
         scope: Some(context.scope.clone()),
         variables: Vec::new(),
+        tests,
     };
     Ok(engine.client.validate(request).await?.into_inner())
 }

@@ -25,7 +25,7 @@ pub struct Line {
     fields: Json,
 }
 
-fn line(r#type: &'static str, fields: Json) -> Line {
+pub(super) fn line(r#type: &'static str, fields: Json) -> Line {
     Line { r#type, fields }
 }
 
@@ -124,7 +124,7 @@ pub fn from_engine(event: &Event, operation: Operation, counts: &PlanCounts) -> 
                 "choices": [enum_name(question.choice().as_str_name(), "CHOICE_")],
             }),
         ),
-        Event::Done(_) => return None,
+        Event::Done(_) | Event::Test(_) => return None,
     };
     Some(line(r#type, fields))
 }

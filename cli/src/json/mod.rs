@@ -2,6 +2,7 @@
 
 pub mod events;
 pub mod terraform;
+pub mod test;
 #[cfg(test)]
 mod tests;
 pub mod value;

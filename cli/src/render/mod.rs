@@ -12,6 +12,7 @@ mod paths;
 mod plan;
 mod state;
 mod summary;
+pub mod test;
 #[cfg(test)]
 mod tests;
 pub mod text;

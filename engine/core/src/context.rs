@@ -88,6 +88,14 @@ impl Interrupt {
         self.aborted.cancel();
     }
 
+    /// For work that must go on after a stop, and that only an abort ends.
+    pub(crate) fn only_abort(&self) -> Self {
+        Self {
+            stopped: self.aborted.child_token(),
+            aborted: self.aborted.clone(),
+        }
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.stopped.is_cancelled()
     }

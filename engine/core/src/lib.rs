@@ -13,10 +13,12 @@ mod checks;
 mod context;
 mod graph;
 mod judge;
+mod mock;
 mod plan;
 mod reach;
 mod search;
 mod session;
+mod testing;
 mod transition;
 mod validate;
 
@@ -24,6 +26,11 @@ pub use apply::apply;
 pub use context::{
     Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source, StateEdit,
 };
+pub use mock::{MockProviders, MockValues};
 pub use plan::{Proposal, plan, plan_edit, propose};
 pub use search::not_in_state;
+pub use testing::{
+    Cleanup, RunResult, TestEvent, TestHost, TestRequest, TestStatus, refuse_test_stage, run_tests,
+    validate_test,
+};
 pub use validate::{Validation, validate};

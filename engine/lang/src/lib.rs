@@ -28,7 +28,9 @@ pub use config::Occasion;
 pub use config::{
     Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
 };
+pub use config::{TestCase, TestFile, TestRun};
 pub use duration::parse_duration;
+pub use evaluation::Assertions;
 pub use evaluation::{
     Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
 };
@@ -38,9 +40,11 @@ pub use format::{Formatted, format};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;
 pub use load::language_version;
+pub use load::{DEFAULT_TEST_FOLDER, find_tests, load_test};
 pub use load::{
     MODULE_MANIFEST, VersionConstraints, load, load_with_variables, normalize_module_source,
     registry_address,
 };
 pub use variables::{MissingVariable, missing_variables};
+pub use variables::{TestInputs, resolve_test_variables, unknown_test_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

@@ -89,6 +89,10 @@ impl Sources {
         &self.0[file as usize].text
     }
 
+    pub fn never_quote(&mut self, file: u32) {
+        self.0[file as usize].quotable = false;
+    }
+
     pub fn hide(&self, span: Span) {
         let mut hidden = self.0[span.file as usize].hidden();
         let (mut start, mut end) = (span.start as usize, span.end as usize);

@@ -38,6 +38,16 @@ use crate::{Context, Source, search};
 
 /// Applies a stored plan, at most once. Errors and questions are reported as events.
 pub async fn apply(context: &Context, source: Source<'_>, plan: &Plan) -> Outcome {
+    apply_then(context, source, plan, async |_| ()).await.0
+}
+
+/// As [`apply`], and lets `look` see the values as the run left them, even if it failed.
+pub(crate) async fn apply_then<T>(
+    context: &Context,
+    source: Source<'_>,
+    plan: &Plan,
+    look: impl AsyncFnOnce(&Session<'_>) -> T,
+) -> (Outcome, T) {
     let stage = &plan.stage;
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(plan.created_at);
@@ -48,16 +58,18 @@ pub async fn apply(context: &Context, source: Source<'_>, plan: &Plan) -> Outcom
     let session = Session::new(context, source, stage, &plan.variables, &surroundings);
     let span = tracing::info_span!("apply", stack = stage.stack, stage = stage.stage);
     let outcome = admit_and_run(&session, plan).instrument(span).await;
+    let seen = look(&session).await;
     session.disconnect().await;
     context.store.release(context.run_id).await;
-    outcome.unwrap_or_else(|fault| {
+    let outcome = outcome.unwrap_or_else(|fault| {
         let outcome = match fault {
             Fault::Failed(_) => Outcome::Failed,
             Fault::Interrupted => Outcome::Interrupted,
         };
         session.report(Diagnostics::from(fault).distinct());
         outcome
-    })
+    });
+    (outcome, seen)
 }
 
 async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible<Outcome> {

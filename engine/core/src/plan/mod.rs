@@ -59,16 +59,22 @@ pub enum Proposal {
     Denied(Plan, Diagnostics),
 }
 
+impl Proposal {
+    pub(crate) fn allowed(self) -> Result<Plan, Diagnostics> {
+        match self {
+            Self::Allowed(plan) => Ok(plan),
+            Self::Denied(_, denials) => Err(denials),
+        }
+    }
+}
+
 /// As [`propose`], for a caller that has no use for a denied plan.
 pub async fn plan(
     context: &Context,
     source: Source<'_>,
     request: PlanRequest,
 ) -> Result<Plan, Diagnostics> {
-    match propose(context, source, request).await? {
-        Proposal::Allowed(plan) => Ok(plan),
-        Proposal::Denied(_, denials) => Err(denials),
-    }
+    propose(context, source, request).await?.allowed()
 }
 
 /// Works out what would bring a stage to its goal. Warnings are reported as events.
@@ -77,6 +83,16 @@ pub async fn propose(
     source: Source<'_>,
     request: PlanRequest,
 ) -> Result<Proposal, Diagnostics> {
+    propose_then(context, source, request, |_| ()).await.0
+}
+
+/// As [`propose`], and lets `look` see the values as planning left them, even if it failed.
+pub(crate) async fn propose_then<T>(
+    context: &Context,
+    source: Source<'_>,
+    request: PlanRequest,
+    look: impl FnOnce(&Session<'_>) -> T,
+) -> (Result<Proposal, Diagnostics>, T) {
     let stage = &request.stage;
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(context.clock.now());
@@ -86,11 +102,18 @@ pub async fn propose(
         let session = Session::new(context, source, stage, &request.variables, &surroundings);
         let pass = run_stages(&session, &outline, &request);
         let pass = pass.instrument(span.clone()).await;
+        let proposal = match pass {
+            Ok(Pass::Finished(proposal)) => Ok(*proposal),
+            Ok(Pass::Misled(undeclared)) => {
+                session.disconnect().await;
+                outline.ruled_out.extend(undeclared);
+                continue;
+            }
+            Err(errors) => Err(errors.distinct()),
+        };
+        let seen = look(&session);
         session.disconnect().await;
-        match pass.map_err(Diagnostics::distinct)? {
-            Pass::Finished(proposal) => return Ok(*proposal),
-            Pass::Misled(undeclared) => outline.ruled_out.extend(undeclared),
-        }
+        return (proposal, seen);
     }
 }
 

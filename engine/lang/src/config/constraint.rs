@@ -140,9 +140,28 @@ impl Constraint {
     pub fn apply(&self, value: &Value) -> Result<Value, ConvertError> {
         self.defaults.fill(value).convert(&self.ty)
     }
+
+    /// Fills in optional attributes, and leaves any other value as it is.
+    pub fn with_defaults(&self, value: &Value) -> Value {
+        match self.defaults.exist() {
+            true => self.defaults.fill(value),
+            false => value.clone(),
+        }
+    }
 }
 
 impl Defaults {
+    fn exist(&self) -> bool {
+        match self {
+            Self::None => false,
+            Self::Collection(inner) => inner.exist(),
+            Self::Tuple(inner) => inner.iter().any(Self::exist),
+            Self::Object(all) => all
+                .values()
+                .any(|(own, inner)| own.is_some() || inner.exist()),
+        }
+    }
+
     /// Gives tuples and objects, since elements may differ in type until they are converted.
     fn fill(&self, value: &Value) -> Value {
         let filled = match (self, value.kind()) {

@@ -5,6 +5,7 @@ mod constraint;
 mod module;
 mod reads;
 mod rules;
+mod test;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -24,6 +25,8 @@ pub(crate) use module::{
 pub(crate) use reads::{Flow, Flows, Reads, Vertex};
 pub use rules::Occasion;
 pub(crate) use rules::{Check, Import, Provisioner, Removed, Rules};
+pub(crate) use test::{Checkable, Test};
+pub use test::{TestCase, TestFile, TestRun};
 pub use tree::ModuleCall;
 pub(crate) use tree::{Node, Place, ROOT};
 
@@ -50,6 +53,8 @@ pub struct Config {
     pub(crate) engine_url: Option<String>,
     pub(crate) includes: Vec<String>,
     pub(crate) has_blocks: bool,
+    /// Present when it was loaded for one run of a test.
+    pub(crate) test: Option<Test>,
 }
 
 /// A `resource`, `task` or `data` block, as one call of its module has it.
@@ -169,9 +174,13 @@ impl Config {
     }
 
     pub fn provider_source(&self, provider: &ProviderAddress) -> ProviderSource {
-        match self.find_node(&provider.module) {
+        let source = match self.find_node(&provider.module) {
             Some(node) => self.module(node).provider_source(&provider.name),
             None => ProviderSource::parse(&provider.name),
+        };
+        match self.is_mocked(provider) {
+            true => source.mock(),
+            false => source,
         }
     }
 

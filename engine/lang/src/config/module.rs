@@ -213,6 +213,12 @@ impl Variable {
         }
     }
 
+    /// Marks a given value and fills in its optional attributes, but leaves its type.
+    pub fn unconverted(&self, value: &Value) -> Value {
+        let filled = self.constraint.as_ref().map(|c| c.with_defaults(value));
+        filled.unwrap_or(value.clone()).with_marks(self.marks())
+    }
+
     /// Marks a given value and fits it to the type.
     pub fn conform(&self, value: Value) -> Result<Value, ConvertError> {
         let value = value.with_marks(self.marks());
@@ -248,7 +254,7 @@ pub(crate) struct Binding {
 }
 
 /// An entry of `required_providers`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Requirement {
     pub source: Option<String>,
     pub version: Option<(String, Span)>,

@@ -26,16 +26,21 @@ pub(super) fn verify(
             return Ok(());
         }
         let text = scope.eval_as(message, &Type::String, "error message")?;
-        let reason = match text.as_str() {
-            _ if !text.marks().is_empty() => {
-                "its error message holds a sensitive value, and is not shown"
-            }
-            text => text.unwrap_or("its error message is not known yet").trim(),
-        };
+        let reason = reason(&text);
         Err(Fault::new(code, condition.span, format!("{}: {reason}", subject())).into())
     };
     let failed = conditions.iter().filter_map(|each| one(each).err());
     failed.flatten().collect::<Faults>().or(())
+}
+
+/// An error message, as far as it may be shown.
+pub(super) fn reason(text: &Value) -> &str {
+    match text.as_str() {
+        _ if !text.marks().is_empty() => {
+            "its error message holds a sensitive value, and is not shown"
+        }
+        text => text.unwrap_or("its error message is not known yet").trim(),
+    }
 }
 
 pub(super) fn preconditions(scope: &Scope, block: &Resource, instance: &Address) -> Outcome<()> {

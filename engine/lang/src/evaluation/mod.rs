@@ -1,5 +1,6 @@
 //! Evaluates a configuration's blocks against the values published so far.
 
+mod assertions;
 mod body;
 mod cells;
 mod conditions;
@@ -25,6 +26,7 @@ use purlin_model::{
     Step, Type, Value,
 };
 
+pub use assertions::Assertions;
 use body::Decoder;
 pub use console::Answer;
 pub use expansion::PartialExpansion;

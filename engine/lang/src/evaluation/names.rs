@@ -30,6 +30,9 @@ impl Environment for Names<'_> {
         accesses: &'e [Access],
         span: Span,
     ) -> Outcome<(Value, &'e [Access])> {
+        if let Some(found) = self.reader.test_name(root, accesses, span) {
+            return found;
+        }
         let Ok((reference, rest)) = reference::parse(root, accesses, span) else {
             return Ok((undecided(), &[]));
         };
@@ -103,7 +106,9 @@ impl<'a> Names<'a> {
             }
             (Reference::CountIndex, ..) => pending(Type::Number),
             (Reference::EachKey, Some(InstanceKey::Key(key)), _) => Value::string(key),
-            (Reference::StackFolder, ..) => ".".into(),
+            (Reference::StackFolder, ..) => {
+                Value::string(&self.reader.evaluation.config.root().folder)
+            }
             (Reference::WorkingFolder, _, Some(run)) => Value::string(&run.working_dir),
             (Reference::Stage, _, Some(run)) => Value::string(&run.stage),
             _ => pending(Type::String),

@@ -4,7 +4,7 @@ use purlin_model::{Type, Value};
 
 use crate::eval;
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
-use crate::syntax::{Block, Body, Expr, ExprKind, missing_argument};
+use crate::syntax::{Attribute, Block, Body, Expr, ExprKind, missing_argument};
 
 pub(super) struct Arguments {
     pub header: Span,
@@ -27,13 +27,17 @@ impl Arguments {
     }
 
     pub fn take(&mut self, name: &'static str) -> Option<Expr> {
+        Some(self.take_whole(name)?.value)
+    }
+
+    pub fn take_whole(&mut self, name: &'static str) -> Option<Attribute> {
         self.known_arguments.push(name);
         let at = self
             .body
             .attributes
             .iter()
             .position(|attribute| attribute.name.text == name)?;
-        Some(self.body.attributes.remove(at).value)
+        Some(self.body.attributes.remove(at))
     }
 
     /// Takes an argument only if it is not a constant.
@@ -86,6 +90,11 @@ impl Arguments {
             .blocks
             .extract_if(.., |block| block.kind.text == kind)
             .collect()
+    }
+
+    /// The blocks of a kind, without taking them.
+    pub fn peek(&self, kind: &'static str) -> impl Iterator<Item = &Block> {
+        (self.body.blocks.iter()).filter(move |block| block.kind.text == kind)
     }
 
     pub fn unlabelled_blocks(&mut self, kind: &'static str) -> Vec<Block> {

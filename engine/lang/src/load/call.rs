@@ -51,7 +51,10 @@ impl Loader {
         self.module.calls.push(call);
     }
 
-    fn passed_providers(&mut self, map: Option<Expr>) -> BTreeMap<ProviderAddress, ProviderChoice> {
+    pub(super) fn passed_providers(
+        &mut self,
+        map: Option<Expr>,
+    ) -> BTreeMap<ProviderAddress, ProviderChoice> {
         let mut passed = BTreeMap::new();
         let Some(map) = map else {
             return passed;

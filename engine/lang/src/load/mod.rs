@@ -6,10 +6,13 @@ mod call;
 mod flows;
 mod link;
 mod manifest;
+mod mocks;
 mod providers;
 mod resource;
 mod rules;
 mod settings;
+mod test_file;
+mod test_run;
 mod transfers;
 mod tree;
 mod variable;
@@ -21,6 +24,9 @@ use purlin_model::{Diagnostics, ResourceAddress, Value};
 
 pub(crate) use link::{check_expression, repeated_keys};
 pub use manifest::{MODULE_MANIFEST, normalize_module_source, registry_address};
+pub use test_file::{DEFAULT_TEST_FOLDER, find_tests};
+pub use test_run::load_test;
+pub(crate) use tree::join;
 pub use version::VersionConstraints;
 
 pub use self::version::language_version;
@@ -71,18 +77,34 @@ fn load_tree(
     let mut loader = Loader::default();
     loader.tree(files, variables);
     loader.connect();
-    let Loader {
-        config, mut faults, ..
-    } = loader;
-    faults.sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
-    let diagnostics = config.sources.diagnose(faults);
-    (config, diagnostics)
+    loader.finish()
+}
+
+/// The module to start from: the stack's folder, unless a test names another.
+struct Root {
+    folder: String,
+    /// Where the test names it.
+    source: Option<Span>,
+    /// Starts the key of each call in it.
+    key_prefix: String,
+}
+
+impl Default for Root {
+    fn default() -> Self {
+        Self {
+            folder: ".".to_owned(),
+            source: None,
+            key_prefix: String::new(),
+        }
+    }
 }
 
 #[derive(Default)]
 struct Loader {
     config: Config,
     faults: Faults,
+    root: Root,
+    changes: test_run::Changes,
     /// The one being read. The fields below are about it too.
     module: Module,
     /// Where each name was first declared, by the words that a message would use for it.
@@ -93,11 +115,18 @@ struct Loader {
 }
 
 impl Loader {
+    fn finish(mut self) -> (Config, Diagnostics) {
+        (self.faults).sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
+        let diagnostics = self.config.sources.diagnose(self.faults);
+        (self.config, diagnostics)
+    }
+
     /// Reads one folder, and gives its position among the modules. `call` is the source that
     /// first led to it.
     fn read_module(&mut self, files: &dyn Files, folder: &str, call: Option<Span>) -> usize {
         self.module.folder = folder.to_owned();
         self.folder(files, folder, call);
+        self.replace_providers();
         self.link();
         self.declared.clear();
         self.refused.clear();

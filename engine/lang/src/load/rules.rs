@@ -72,7 +72,7 @@ impl Loader {
     }
 
     /// Reads one of two keywords.
-    fn is_second(&mut self, expr: Option<Expr>, [first, second]: [&str; 2]) -> bool {
+    pub(super) fn is_second(&mut self, expr: Option<Expr>, [first, second]: [&str; 2]) -> bool {
         let Some(expr) = expr.map(|expr| self.unquoted(expr)) else {
             return false;
         };

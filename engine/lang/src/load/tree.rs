@@ -30,14 +30,15 @@ struct Walk<'a> {
 
 impl Loader {
     pub(super) fn tree(&mut self, files: &dyn Files, variables: Option<&BTreeMap<String, Value>>) {
-        let root = self.read_module(files, ".", None);
+        let folder = self.root.folder.clone();
+        let root = self.read_module(files, &folder, self.root.source);
         self.add_node(CallPath::root(), root, None);
         let mut walk = Walk {
             files,
             variables,
             manifest: OnceCell::new(),
-            read: [(".".to_owned(), root)].into(),
-            origins: vec![(".".to_owned(), None)],
+            read: [(folder.clone(), root)].into(),
+            origins: vec![(folder, None)],
             called_bytes: 0,
         };
         let (mut node, mut calls) = (0, 0);
@@ -67,7 +68,7 @@ impl Loader {
         self.config.nodes[0].children.fill(None);
     }
 
-    fn add_node(&mut self, path: CallPath, module: usize, caller: Option<Place>) {
+    pub(super) fn add_node(&mut self, path: CallPath, module: usize, caller: Option<Place>) {
         let nodes = &mut self.config.nodes;
         if let Some(Place { node, at }) = caller {
             nodes[node].children[at] = Some(nodes.len());
@@ -120,19 +121,13 @@ impl Loader {
         });
         call.folder = folder.clone().ok();
         self.config.calls.push(call);
-        let folder = folder.map_err(|why| {
-            Fault::new(
-                "module_not_installed",
-                span,
-                format!("{path} is not installed: {why}"),
-            )
-            .help("Run `purlin init`. The source of a local module starts with ./ or ../.")
-        })?;
+        let folder = folder.map_err(|why| not_installed(&path, span, &why))?;
         let read = |folder: &String| self.read_module(walk.files, folder, Some(span));
         let module = *walk.read.entry(folder).or_insert_with_key(read);
         walk.called_bytes += self.config.modules[module].bytes;
         walk.origins.push(origin);
-        self.add_node(path, module, Some(place));
+        let in_use = self.stand_in(&path, module).unwrap_or(module);
+        self.add_node(path, in_use, Some(place));
         self.check_arguments(place, module);
         Ok(())
     }
@@ -172,7 +167,7 @@ impl Loader {
         };
         let source = require(&source, &Type::String, written.span, "source")?;
         let call = ModuleCall {
-            key: path.names().join("."),
+            key: self.root.key_prefix.clone() + &path.names().join("."),
             source: source.as_str().unwrap_or_default().to_owned(),
             version: version
                 .flatten()
@@ -275,6 +270,12 @@ impl Walk<'_> {
     }
 }
 
+pub(super) fn not_installed(module: &dyn Display, source: Span, why: &str) -> Fault {
+    let message = format!("{module} is not installed: {why}");
+    Fault::new("module_not_installed", source, message)
+        .help("Run `purlin init`. The source of a local module starts with ./ or ../.")
+}
+
 pub(super) fn not_found(folder: &str, source: Option<Span>, why: &dyn Display) -> Fault {
     let message = format!("there is no module in {folder:?}: {why}");
     Fault::new("module_not_found", source, message)
@@ -282,7 +283,7 @@ pub(super) fn not_found(folder: &str, source: Option<Span>, why: &dyn Display) -
 }
 
 /// A path from `folder`, without needless `.` and `..`.
-pub(super) fn join(folder: &str, path: &str) -> String {
+pub(crate) fn join(folder: &str, path: &str) -> String {
     let whole = match path.starts_with('/') {
         true => path.to_owned(),
         false => format!("{folder}/{path}"),

@@ -16,7 +16,9 @@ mod walk;
 
 pub(crate) use ast::*;
 use cursor::Parser;
-pub(crate) use json::{Undecided, json_values, parse_json_file, parse_json_values};
+pub(crate) use json::{
+    Undecided, json_values, parse_json_file, parse_json_tests, parse_json_values,
+};
 pub(crate) use shape::missing_argument;
 pub(crate) use tokens::{Token, TokenKind, tokenize};
 pub(crate) use walk::{Visit, walk, walk_block, walk_body};

@@ -1,6 +1,7 @@
 //! Gives variables their values, from the environment, files and flags.
 
 mod missing;
+mod testing;
 mod values_file;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use purlin_model::{Diagnostics, Value};
 
 pub use self::missing::{MissingVariable, missing_variables};
+pub use self::testing::{TestInputs, resolve_test_variables, unknown_test_variables};
 use crate::config::{Config, Variable};
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::files::{self, Files};
@@ -41,7 +43,7 @@ struct Gathering<'a> {
     /// Never quoted: any value in these files may be a secret.
     sources: Sources,
     faults: Faults,
-    given: BTreeMap<&'a str, Given<'a>>,
+    given: BTreeMap<String, Given<'a>>,
     /// A file could not be read, so a variable that has no value may have one there.
     incomplete: bool,
 }
@@ -107,14 +109,14 @@ impl<'a> Gathering<'a> {
         };
         for (name, text) in &inputs.environment {
             gathering.given.insert(
-                name,
+                name.clone(),
                 Given::Text {
                     text,
                     origin: "the environment",
                 },
             );
         }
-        gathering.automatic_files(files);
+        gathering.automatic_files(files, ".");
         inputs
             .arguments
             .iter()
@@ -122,10 +124,10 @@ impl<'a> Gathering<'a> {
         gathering
     }
 
-    fn automatic_files(&mut self, files: &dyn Files) {
+    fn automatic_files(&mut self, files: &dyn Files, folder: &str) {
         let names = self
             .faults
-            .keep(files::visible(files, ".").map_err(|error| unreadable(".", &error).into()));
+            .keep(files::visible(files, folder).map_err(|error| unreadable(folder, &error).into()));
         let rank = |name: &String| match name.strip_suffix(".json").unwrap_or(name) {
             "terraform.tfvars" => Some(0),
             name => name.ends_with(".auto.tfvars").then_some(1),
@@ -137,6 +139,7 @@ impl<'a> Gathering<'a> {
             .collect();
         names.sort_by_key(rank);
         for name in names {
+            let name = crate::load::join(folder, &name);
             let file = self.sources.read(files, &name, false);
             self.file(&name, file);
         }
@@ -150,7 +153,7 @@ impl<'a> Gathering<'a> {
             }
             VariableArgument::Assignment { name, text } => {
                 self.given.insert(
-                    name,
+                    name.clone(),
                     Given::Text {
                         text,
                         origin: "-var",
@@ -176,9 +179,7 @@ impl<'a> Gathering<'a> {
                 self.undeclared(&name.text, Some(name.span))
                     .map(Fault::warning),
             );
-            if let Some((declared, _)) = self.config.root().variables.get_key_value(&name.text) {
-                self.given.insert(declared, Given::Value(value, name.span));
-            }
+            self.given.insert(name.text, Given::Value(value, name.span));
         }
     }
 

@@ -161,6 +161,7 @@ impl ProviderSource {
     pub const TERRAFORM: &str = "terraform.io/builtin/terraform";
     /// The engine's own `purlin_stack`.
     pub const PURLIN: &str = "purlin";
+    const MOCK: &str = "mock of ";
 
     pub fn parse(text: &str) -> Self {
         match text.to_lowercase().as_str() {
@@ -171,6 +172,17 @@ impl ProviderSource {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The source of a mock of this provider. Rows remember it, so a made-up object can never
+    /// reach the real one.
+    pub fn mock(&self) -> Self {
+        Self(format!("{}{}", Self::MOCK, self.0).into())
+    }
+
+    /// The provider that this is a mock of.
+    pub fn mocked(&self) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(Self::MOCK)?.into()))
     }
 }
 

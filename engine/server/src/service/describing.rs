@@ -7,19 +7,23 @@ use purlin_model::{Diagnostic, ResourceAddress, Value};
 use purlin_proto::v1::{self as pb, describe_response as described};
 
 use super::configuration::Configuration;
+use super::testing;
 use crate::caller::Caller;
 use crate::wire::{diagnostic, request};
 
 pub fn describe(request: pb::DescribeRequest) -> Result<pb::DescribeResponse, Diagnostic> {
     let scope = request::scope(request.scope)?;
     let inputs = request::variables(request.variables, &scope.caller)?;
-    let (loaded, _) = load_leniently(&scope.caller, &inputs);
+    let (mut loaded, _) = load_leniently(&scope.caller, &inputs);
+    let (tested, found) = testing::modules_under_test(&loaded.files, request.tests.as_ref());
+    loaded.diagnostics.extend(found);
+    let configs = || std::iter::once(&*loaded.config).chain(&tested);
     let missing = purlin_lang::missing_variables(&loaded.config, &loaded.files, &inputs);
     Ok(pb::DescribeResponse {
         diagnostics: loaded.diagnostics.iter().map(diagnostic::encode).collect(),
         missing_variables: missing.into_iter().map(missing_variable).collect(),
         blocks: loaded.config.resources().iter().map(block).collect(),
-        module_calls: loaded.config.module_calls().iter().map(call).collect(),
+        module_calls: configs().flat_map(|c| c.module_calls()).map(call).collect(),
     })
 }
 

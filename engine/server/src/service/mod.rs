@@ -11,6 +11,7 @@ mod queries;
 mod runs;
 mod stacks;
 mod stages;
+mod testing;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -48,6 +49,7 @@ pub struct Engine {
     actor: String,
     notices: Mutex<Vec<Diagnostic>>,
     runs: Runs,
+    test_stages: testing::TestStages,
     recent_plan: Mutex<Option<RecentPlan>>,
 }
 
@@ -83,6 +85,7 @@ impl Engine {
             actor: system::user_name(),
             notices: Mutex::new(notices),
             runs: Runs::default(),
+            test_stages: Default::default(),
             recent_plan: Mutex::default(),
         }
     }
@@ -136,6 +139,7 @@ impl pb::engine_server::Engine for Service {
     type CreatePlanStream = Replies<pb::Events>;
     type GetPlanStream = Replies<pb::Events>;
     type ApplyStream = Replies<pb::Events>;
+    type TestStream = Replies<pb::Events>;
     type ListRowsStream = Replies<pb::ListRowsResponse>;
     type DescribeStateStream = Replies<pb::Facts>;
     type DescribePlanStream = Replies<pb::Facts>;
@@ -164,7 +168,7 @@ impl pb::engine_server::Engine for Service {
         let request = request.into_inner();
         let scope = request::scope(request.scope).map_err(status)?;
         let validated = runs::answer(&self.0, async move |run| {
-            planning::validate(run, scope, request.variables).await
+            planning::validate(run, scope, request.variables, request.tests).await
         });
         validated?.await.map(Response::new).map_err(status)
     }
@@ -192,6 +196,14 @@ impl pb::engine_server::Engine for Service {
         runs::stream(&self.0, async move |run| {
             run.announce().await;
             applying::apply(run, request).await
+        })
+    }
+
+    async fn test(&self, request: Request<pb::TestRequest>) -> Reply<Replies<pb::Events>> {
+        let request = request.into_inner();
+        runs::stream(&self.0, async move |run| {
+            run.announce().await;
+            testing::test(run, request).await
         })
     }
 

@@ -13,9 +13,9 @@ use purlin_store::MemoryStore;
 
 use super::applying::RecentPlan;
 use super::configuration::Configuration;
-use super::queries;
 use super::runs::Run;
 use super::stacks::Purpose;
+use super::{queries, testing};
 use crate::locked;
 use crate::wire::request::{self, Scope};
 use crate::wire::value::Sensitive;
@@ -27,6 +27,7 @@ pub async fn validate(
     run: &Run,
     scope: Scope,
     variables: Vec<pb::VariableArgument>,
+    tests: Option<pb::TestFiles>,
 ) -> pb::ValidateConfigurationResponse {
     let context = run.context(
         Arc::new(MemoryStore::default()),
@@ -38,6 +39,14 @@ pub async fn validate(
     let inputs = request::variables(variables, &scope.caller);
     configuration.resolve_variables(&inputs.unwrap_or_default());
     let variables = purlin_lang::unknown_variables(&configuration.config);
+    let of_tests = testing::validate(
+        &context,
+        configuration.source(),
+        &scope.stage,
+        tests.as_ref(),
+    );
+    let of_tests = of_tests.await;
+    configuration.diagnostics.extend(of_tests);
     let found = check(&context, &configuration, &scope.stage, &variables).await;
     let provider = |(source, version): (purlin_model::ProviderSource, _)| pb::ProviderInUse {
         source: source.to_string(),
@@ -116,6 +125,7 @@ pub async fn create_plan(
         // The name that an earlier configuration gave has no say.
         _ => queries::stage(state, &scope).await?,
     };
+    purlin_core::refuse_test_stage(&stage)?;
     let request = PlanRequest {
         stage,
         variables,

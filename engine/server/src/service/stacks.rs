@@ -58,12 +58,8 @@ impl Stacks {
         }
     }
 
-    pub async fn resolve(
-        &self,
-        folder: &Path,
-        naming: Naming,
-        purpose: Purpose,
-    ) -> Result<String, Diagnostic> {
+    /// What the store knows a folder by.
+    pub fn folder_id(&self, folder: &Path) -> Result<String, Diagnostic> {
         let real = folder.canonicalize().map_err(|error| {
             Diagnostic::error(
                 "bad_folder",
@@ -71,7 +67,16 @@ impl Stacks {
             )
             .with_help("Run Purlin in the folder that holds the configuration.")
         })?;
-        let key = relative(&self.data_folder, &real);
+        Ok(relative(&self.data_folder, &real))
+    }
+
+    pub async fn resolve(
+        &self,
+        folder: &Path,
+        naming: Naming,
+        purpose: Purpose,
+    ) -> Result<String, Diagnostic> {
+        let key = self.folder_id(folder)?;
         let _deciding = self.deciding.lock().await;
         let known = self.assignments().await?;
         let before = known.get(&key);

@@ -10,6 +10,7 @@ pub mod plan;
 pub mod request;
 pub mod schema;
 pub mod state;
+pub mod test;
 pub mod value;
 
 use std::fmt;

@@ -29,6 +29,14 @@ pub fn denied_events(plan: &Plan) -> impl Iterator<Item = Sent> {
     review(plan, summary, Sensitive::Withhold)
 }
 
+pub fn unstored_events(plan: &Plan) -> impl Iterator<Item = Sent> {
+    review(
+        plan,
+        summary(plan, Sensitive::Withhold),
+        Sensitive::Withhold,
+    )
+}
+
 /// Each entry, then each question, then the summary.
 fn review(
     plan: &Plan,

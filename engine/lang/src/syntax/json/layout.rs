@@ -168,3 +168,52 @@ const REQUIREMENTS: Layout = Layout {
     others: Others::Arguments(Strings::Requirement),
     ..EXPRESSIONS
 };
+
+pub(super) const TESTS: Layout = Layout {
+    blocks: &[
+        ("run", 1, &RUN),
+        ("variables", 0, &EXPRESSIONS),
+        ("provider", 1, &PROVIDER),
+        ("mock_provider", 1, &MOCK_PROVIDER),
+        ("override_resource", 0, &OVERRIDE),
+        ("override_data", 0, &OVERRIDE),
+        ("override_module", 0, &OVERRIDE),
+    ],
+    arguments: &[],
+    others: Others::Blocks,
+};
+
+const RUN: Layout = Layout {
+    blocks: &[
+        ("variables", 0, &EXPRESSIONS),
+        ("assert", 0, &EXPRESSIONS),
+        ("module", 0, &CONSTANTS),
+        ("plan_options", 0, &PLAN_OPTIONS),
+        ("override_resource", 0, &OVERRIDE),
+        ("override_data", 0, &OVERRIDE),
+        ("override_module", 0, &OVERRIDE),
+    ],
+    arguments: &[],
+    others: Others::Arguments(Code),
+};
+
+const PLAN_OPTIONS: Layout = Layout {
+    arguments: &[("mode", Code), ("replace", Code), ("target", Code)],
+    ..CONSTANTS
+};
+
+const MOCK_PROVIDER: Layout = Layout {
+    blocks: &[
+        ("mock_resource", 1, &CONSTANTS),
+        ("mock_data", 1, &CONSTANTS),
+        ("override_resource", 0, &OVERRIDE),
+        ("override_data", 0, &OVERRIDE),
+    ],
+    arguments: &[("for_each", Templates)],
+    ..CONSTANTS
+};
+
+const OVERRIDE: Layout = Layout {
+    arguments: &[("target", Code)],
+    ..CONSTANTS
+};

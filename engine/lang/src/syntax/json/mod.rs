@@ -68,6 +68,10 @@ pub(crate) fn parse_json_file(file: u32, text: &str) -> Outcome<Body> {
     lower::body(&parse::document(file, text)?, &layout::FILE)
 }
 
+pub(crate) fn parse_json_tests(file: u32, text: &str) -> Outcome<Body> {
+    lower::body(&parse::document(file, text)?, &layout::TESTS)
+}
+
 /// Reads a file of variables' values, in which no string is a template.
 pub(crate) fn parse_json_values(file: u32, text: &str) -> Outcome<Body> {
     let json = parse::document(file, text)?;

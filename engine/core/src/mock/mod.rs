@@ -1,0 +1,160 @@
+//! Providers that make up their objects. A mock has the real provider's types, and never
+//! configures it, so it needs no credentials and can change nothing.
+
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use purlin_model::plan::Planned;
+use purlin_model::provider::{
+    Call, Comparison, Configured, Deletion, Description, Diff, Instance, Provider, Providers,
+    Reconcile, Reply, Subject, Verdict,
+};
+use purlin_model::row::{Object, Private};
+use purlin_model::schema::{Traits, TypeSchema};
+use purlin_model::{
+    BlockKind, Diagnostics, KnownValue, ProviderSource, ResourceAddress, Schema, Value,
+};
+
+use crate::{Context, builtin};
+
+/// For each block, an object of the computed attributes that are not to be made up.
+pub type MockValues = BTreeMap<ResourceAddress, Value>;
+
+/// Adds a mock of each provider, under [`ProviderSource::mock`], to those of a context.
+pub struct MockProviders {
+    real: Context,
+    values: Arc<MockValues>,
+}
+
+impl MockProviders {
+    pub fn around(real: &Context, values: MockValues) -> Self {
+        Self {
+            real: real.clone(),
+            values: Arc::new(values),
+        }
+    }
+}
+
+#[async_trait]
+impl Providers for MockProviders {
+    async fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let Some(source) = source.mocked() else {
+            return self.real.providers.open(source).await;
+        };
+        let real = match builtin::open(&source, &self.real) {
+            Some(provider) => provider,
+            None => self.real.providers.open(&source).await?,
+        };
+        let description = Description {
+            version: real.description().version.clone(),
+            config: Schema::default(),
+            types: real.description().types.clone(),
+        };
+        Ok(Arc::new(Mock {
+            description: Arc::new(description),
+            real,
+            values: self.values.clone(),
+        }))
+    }
+}
+
+#[derive(Clone)]
+struct Mock {
+    description: Arc<Description>,
+    real: Arc<dyn Provider>,
+    values: Arc<MockValues>,
+}
+
+#[async_trait]
+impl Provider for Mock {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    async fn schema(
+        &self,
+        kind: BlockKind,
+        name: &str,
+    ) -> Result<Option<Arc<TypeSchema>>, Diagnostics> {
+        let mock = |real: Arc<TypeSchema>| TypeSchema {
+            traits: Traits {
+                diff: true,
+                diff_creates: true,
+                delete_first: real.traits.delete_first,
+                has_local_mode: real.traits.has_local_mode,
+                ..Traits::default()
+            },
+            ..Arc::unwrap_or_clone(real)
+        };
+        Ok(self.real.schema(kind, name).await?.map(mock).map(Arc::new))
+    }
+
+    async fn validate(&self, of: Option<&TypeSchema>, inputs: &Value) -> Diagnostics {
+        match of {
+            Some(_) => self.real.validate(of, inputs).await,
+            None => Diagnostics::new(),
+        }
+    }
+
+    async fn configure(&self, _config: &Value) -> Reply<Configured> {
+        Reply::ok(Configured {
+            instance: Arc::new(self.clone()),
+            missing_credentials: None,
+        })
+    }
+}
+
+impl Mock {
+    async fn attributes(&self, subject: Subject<'_>, inputs: &Value) -> Result<Value, Diagnostics> {
+        let block = &subject.address.resource;
+        let of_type = self.real.schema(block.kind, subject.type_name).await?;
+        let schema = &of_type.expect("only a type with a schema is called").schema;
+        let whole = values::complete(schema, inputs, self.values.get(block), subject.address)?;
+        Ok(schema.without_write_only(&whole))
+    }
+}
+
+fn reply<T>(result: Result<T, Diagnostics>) -> Reply<T> {
+    result.map_or_else(Reply::error, Reply::ok)
+}
+
+#[async_trait]
+impl Instance for Mock {
+    async fn diff(&self, subject: Subject<'_>, comparison: Comparison<'_>) -> Reply<Diff> {
+        let attributes = self.attributes(subject, comparison.new.inputs).await;
+        reply(attributes.map(|attributes| {
+            let changed = comparison
+                .object
+                .filter(|o| !o.attributes.same_as(&attributes));
+            Diff {
+                verdict: changed.map(|_| Verdict::Update),
+                planned: Some(Planned {
+                    attributes,
+                    private: Private::default(),
+                }),
+                ..Diff::default()
+            }
+        }))
+    }
+
+    async fn reconcile(&self, call: Call<'_>, request: Reconcile<'_>) -> Reply<Object> {
+        let attributes = self.attributes(call.subject, request.desired.inputs).await;
+        reply(attributes.map(|attributes| Object {
+            attributes: KnownValue::omitting_unknowns(&attributes),
+            private: Private::default(),
+            physical_id: None,
+            locator: None,
+        }))
+    }
+
+    async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {
+        Reply::ok(Deletion::Done)
+    }
+
+    async fn invoke(&self, call: Call<'_>, inputs: &Value) -> Reply<Value> {
+        reply(self.attributes(call.subject, inputs).await)
+    }
+}
