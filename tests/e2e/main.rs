@@ -18,6 +18,7 @@ mod installing;
 mod interrupts;
 mod json;
 mod lifecycle;
+mod migration;
 mod modules;
 mod ownership;
 mod prompts;

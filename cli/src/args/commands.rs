@@ -318,4 +318,24 @@ pub enum StateCommand {
         after_help = "Example:\n  purlin state rm -dry-run module.db"
     )]
     Rm(Remove),
+
+    /// Take over the resources in a Terraform or OpenTofu state file
+    #[command(
+        after_help = "This changes no object. Give the variables that a plan would get.
+
+Examples:
+  purlin state import terraform.tfstate
+  tofu state pull | purlin state import -var-file=prod.tfvars -"
+    )]
+    Import(super::StateImport),
+
+    /// Print the state as Terraform and OpenTofu keep it, with sensitive values revealed
+    #[command(after_help = "Example:\n  purlin state export | tofu state push -")]
+    Export(super::StateExport),
+
+    /// Hand a provider's resources to another source, such as a fork
+    #[command(
+        after_help = "Example:\n  purlin state replace-provider hashicorp/aws example.com/acme/aws"
+    )]
+    ReplaceProvider(super::ReplaceProvider),
 }

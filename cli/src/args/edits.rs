@@ -52,7 +52,7 @@ pub struct Remove {
 }
 
 #[derive(Args)]
-struct Waiting {
+pub struct Waiting {
     /// How long to wait for another run that holds the same resources
     #[arg(long, value_name = "DURATION", value_parser = milliseconds, default_value = "0s")]
     lock_timeout: u64,
@@ -97,13 +97,17 @@ impl Waiting {
             edit: Some(edit),
             ..CreatePlanRequest::default()
         };
-        let mut running = Running::default();
-        running.lock_timeout_ms = self.lock_timeout;
         Edit {
             request,
-            running,
+            running: self.running(),
             dry_run,
         }
+    }
+
+    pub fn running(&self) -> Running {
+        let mut running = Running::default();
+        running.lock_timeout_ms = self.lock_timeout;
+        running
     }
 }
 
@@ -115,6 +119,9 @@ pub struct Import {
     /// The object's id, in the form that its provider takes
     #[arg(value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: String,
+    /// Go ahead with no state, though the folder shows signs of state elsewhere
+    #[arg(long)]
+    start_fresh: bool,
     #[command(flatten)]
     variables: super::Variables,
     #[command(flatten)]
@@ -132,6 +139,7 @@ impl Import {
                 answer: Some(answer::Answer::Link(self.id)),
             }],
             link_only: true,
+            start_fresh: self.start_fresh,
             ..CreatePlanRequest::default()
         };
         Ok((request, self.running))

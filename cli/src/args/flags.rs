@@ -26,6 +26,9 @@ pub struct Planning {
     variables: Variables,
     #[command(flatten)]
     steering: Steering,
+    /// Go ahead with no state, though the folder shows signs of state elsewhere
+    #[arg(long, help_heading = PLANNING)]
+    start_fresh: bool,
 }
 
 #[derive(Args)]
@@ -106,6 +109,7 @@ impl Planning {
     pub fn request(self) -> Result<CreatePlanRequest> {
         Ok(CreatePlanRequest {
             variables: self.variables.load()?,
+            start_fresh: self.start_fresh,
             ..self.steering.request()
         })
     }

@@ -6,6 +6,7 @@ mod edits;
 mod environment;
 mod flags;
 mod formatting;
+mod migration;
 mod spelling;
 mod testing;
 #[cfg(test)]
@@ -23,6 +24,7 @@ pub use self::commands::{Arguments, Command, StateCommand};
 pub use self::edits::Edit;
 pub use self::flags::{Input, Planning, Running, Variables};
 pub use self::formatting::Formatting;
+pub use self::migration::{ReplaceProvider, StateExport, StateImport};
 pub use self::testing::{TestFolder, Testing};
 use crate::console::Brevity;
 use crate::failure::{Failure, Result};

@@ -126,7 +126,7 @@ async fn show_outputs(session: &Session<'_>, plan: &PlanSummary) -> Result<()> {
     Ok(())
 }
 
-fn require_prompt(running: &Running) -> Result<()> {
+pub fn require_prompt(running: &Running) -> Result<()> {
     let cause = match running.forbids_prompt() {
         Some(flag) => format!("{flag} rules out a prompt"),
         None if io::stdin().is_terminal() => return Ok(()),
@@ -139,7 +139,7 @@ fn require_prompt(running: &Running) -> Result<()> {
     .help("add -auto-approve, or apply a plan saved with `purlin plan -out=FILE`"))
 }
 
-fn confirm(context: &Context, plan: &PlanSummary) -> Result<()> {
+pub fn confirm(context: &Context, plan: &PlanSummary) -> Result<()> {
     context.console.tell(&render::prompt(plan));
     let mut reply = String::new();
     if io::stdin().read_line(&mut reply).is_ok() && reply.trim() == "yes" {

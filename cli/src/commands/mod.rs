@@ -8,6 +8,7 @@ mod fmt;
 mod graph;
 mod init;
 mod inspect;
+mod migration;
 mod output;
 mod plan;
 mod prompts;
@@ -105,6 +106,11 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::Untaint(taint) => edit::run(context, taint.edit(Goal::Untaint)).await,
         Command::State(StateCommand::Mv(moving)) => edit::run(context, moving.edit()).await,
         Command::State(StateCommand::Rm(removal)) => edit::run(context, removal.edit()).await,
+        Command::State(StateCommand::Import(flags)) => migration::import(context, flags).await,
+        Command::State(StateCommand::Export(flags)) => migration::export(context, flags).await,
+        Command::State(StateCommand::ReplaceProvider(flags)) => {
+            migration::replace_provider(context, flags).await
+        }
         Command::Drift {
             repair,
             auto_approve,

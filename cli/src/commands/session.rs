@@ -115,7 +115,7 @@ fn enter(chdir: Option<&Path>) -> Result<PathBuf> {
 
 pub struct Session<'a> {
     pub context: &'a Context,
-    engine: Engine,
+    pub engine: Engine,
 }
 
 impl Session<'_> {
@@ -142,9 +142,9 @@ impl Session<'_> {
             limits: Some(running.limits()),
             ..request.clone()
         };
-        let operation = match request.edit {
-            Some(_) => Operation::Edit,
-            None => Operation::Plan,
+        let operation = match request.edit.is_some() || request.import.is_some() {
+            true => Operation::Edit,
+            false => Operation::Plan,
         };
         let run = self.context.interrupts.begin_run()?;
         let stream = self.client().create_plan(request).await?.into_inner();

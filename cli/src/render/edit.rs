@@ -1,6 +1,6 @@
 //! What an edit of the state did, in Terraform's words.
 
-use purlin_proto::v1::{Goal, PlanEntry};
+use purlin_proto::v1::{Action, Goal, PlanEntry};
 
 use super::text::{escape, put};
 
@@ -43,4 +43,43 @@ pub fn edit(goal: Goal, entries: &[PlanEntry], dry_run: bool) -> String {
         _ => {}
     }
     out
+}
+
+pub fn import(entries: &[PlanEntry], dry_run: bool) -> String {
+    let (import, forget) = match dry_run {
+        true => ("Would import", "Would forget"),
+        false => ("Imported", "Forgot"),
+    };
+    let (forgotten, imported): (Vec<_>, Vec<_>) =
+        (entries.iter()).partition(|entry| entry.action() == Action::Forget);
+    let mut out = String::new();
+    for entry in imported.iter().filter(|_| dry_run) {
+        put!(out, "{import} {}\n", escape(&entry.address));
+    }
+    for entry in forgotten {
+        let address = escape(&entry.address);
+        put!(out, "{forget} {address}, which the file does not list\n");
+    }
+    if !dry_run {
+        let count = imported.len();
+        put!(
+            out,
+            "{import} {count} resource instance(s). No object was changed.\n"
+        );
+    }
+    out
+}
+
+pub fn provider_replacement(entries: &[PlanEntry]) -> String {
+    let Some(first) = entries.first() else {
+        return "No matching resources found.\n".to_owned();
+    };
+    let mut out = format!(
+        "These resources will belong to {}:\n",
+        escape(&first.provider)
+    );
+    for entry in entries {
+        put!(out, "  {}\n", escape(&entry.address));
+    }
+    out + "\n"
 }

@@ -77,9 +77,12 @@ impl PlanView {
                     "Your infrastructure matches the configuration.",
                 ),
                 Goal::Destroy => ("No changes.", "There is nothing to destroy."),
-                Goal::Taint | Goal::Untaint | Goal::Move | Goal::Forget => {
-                    ("No changes.", "The state stays as it is.")
-                }
+                Goal::Taint
+                | Goal::Untaint
+                | Goal::Move
+                | Goal::Forget
+                | Goal::Import
+                | Goal::ReplaceProvider => ("No changes.", "The state stays as it is."),
                 Goal::Repair | Goal::Refresh => {
                     ("No drift.", "The objects that were read match the state.")
                 }

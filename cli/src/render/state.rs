@@ -107,6 +107,8 @@ pub fn history(version: &ListHistoryResponse) -> String {
         Goal::Untaint => "untaint",
         Goal::Move => "state mv",
         Goal::Forget => "state rm",
+        Goal::Import => "state import",
+        Goal::ReplaceProvider => "state replace-provider",
     };
     let style = match version.outcome() {
         Outcome::Succeeded => GREEN,

@@ -54,7 +54,13 @@ pub fn questions<'a>(questions: impl IntoIterator<Item = &'a Question>) -> Strin
 
 pub fn apply_summary(goal: Goal, exit: Exit, steps: &ApplyTally) -> String {
     let operation = match goal {
-        Goal::Converge | Goal::Taint | Goal::Untaint | Goal::Move | Goal::Forget => "Apply",
+        Goal::Converge
+        | Goal::Taint
+        | Goal::Untaint
+        | Goal::Move
+        | Goal::Forget
+        | Goal::Import
+        | Goal::ReplaceProvider => "Apply",
         Goal::Refresh => "Refresh",
         Goal::Destroy => "Destroy",
         Goal::Repair => "Repair",

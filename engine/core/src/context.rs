@@ -12,7 +12,7 @@ use purlin_model::event::Events;
 use purlin_model::plan::{Choice, Goal};
 use purlin_model::provider::Providers;
 use purlin_model::store::Store;
-use purlin_model::{Address, RunId, StageId, Timestamp, Value};
+use purlin_model::{Address, ProviderSource, RunId, StageId, Timestamp, Value};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -157,4 +157,9 @@ pub enum StateEdit {
     },
     /// Drop the rows, and keep their objects.
     Forget(Vec<AddressPrefix>),
+    /// Hand one provider's objects to another, such as a fork of it.
+    ReplaceProvider {
+        from: ProviderSource,
+        to: ProviderSource,
+    },
 }

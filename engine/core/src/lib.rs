@@ -13,11 +13,13 @@ mod checks;
 mod context;
 mod graph;
 mod judge;
+mod migration;
 mod mock;
 mod plan;
 mod reach;
 mod search;
 mod session;
+mod statefile;
 mod testing;
 mod transition;
 mod validate;
@@ -26,7 +28,9 @@ pub use apply::apply;
 pub use context::{
     Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source, StateEdit,
 };
+pub use migration::{Export, ExportOptions, Reader, export, refuse_overlooked_state};
 pub use mock::{MockProviders, MockValues};
+pub use plan::{ImportRequest, plan_import};
 pub use plan::{Proposal, plan, plan_edit, propose};
 pub use search::not_in_state;
 pub use testing::{

@@ -45,6 +45,7 @@ pub use load::{
     MODULE_MANIFEST, VersionConstraints, load, load_with_variables, normalize_module_source,
     registry_address,
 };
+pub use text::decode_text;
 pub use variables::{MissingVariable, missing_variables};
 pub use variables::{TestInputs, resolve_test_variables, unknown_test_variables};
 pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};

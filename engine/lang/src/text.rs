@@ -6,6 +6,11 @@ pub(crate) struct BadText {
     pub cause: &'static str,
 }
 
+/// The error says what is wrong with the encoding.
+pub fn decode_text(bytes: &[u8]) -> Result<String, &'static str> {
+    decode(bytes).map_err(|bad| bad.cause)
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, BadText> {
     match bytes {
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Err(BadText {

@@ -8,6 +8,7 @@ pub mod address;
 pub mod diagnostic;
 pub mod event;
 pub mod ids;
+pub mod imported_stages;
 pub mod inventory;
 pub mod plan;
 pub mod provider;

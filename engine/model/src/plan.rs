@@ -34,6 +34,18 @@ pub struct Plan {
     /// The stage as planning found it. Apply has no use for it, so it is kept only on request.
     #[serde(default)]
     pub prior: Option<Inventory>,
+    /// For an import, to be recorded with the rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
+}
+
+/// Which version of which Terraform state a file is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lineage {
+    pub id: String,
+    pub serial: u64,
+    /// It names providers in OpenTofu's registry.
+    pub from_opentofu: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +60,7 @@ pub enum Goal {
     Rollback,
     /// Make the rows and outputs match the objects.
     Refresh,
-    /// Change the rows as a person says, with no configuration and no provider.
+    /// Change the rows as a person says. Applying that needs no configuration and no provider.
     Edit(Edit),
 }
 
@@ -58,6 +70,8 @@ pub enum Edit {
     Untaint,
     Move,
     Forget,
+    Import,
+    ReplaceProvider,
 }
 
 impl Goal {
@@ -284,6 +298,7 @@ impl Plan {
         };
         !self.outputs.is_empty()
             || rewrites
+            || self.lineage.is_some()
             || self.entries.iter().any(|e| e.action() != Action::Noop)
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::plan::Planned;
-use crate::row::{Attempt, Locator, Object};
+use crate::row::{Attempt, Locator, Object, Private};
 use crate::schema::TypeSchema;
 use crate::{
     Address, BlockKind, Diagnostic, Diagnostics, InstanceId, Mode, Path, ProviderSource, RunId,
@@ -58,6 +58,11 @@ pub struct Configured {
 pub trait Instance: Send + Sync {
     async fn upgrade(&self, subject: Subject<'_>, _stored: Stored<'_>) -> Reply<Converted> {
         unsupported(subject, "upgrade what an older version stored")
+    }
+
+    /// Restates an object of a Terraform state file in the present schema, as inputs and state.
+    async fn import(&self, subject: Subject<'_>, _imported: Imported<'_>) -> Reply<Converted> {
+        unsupported(subject, "be imported from a state file")
     }
 
     /// Converts what another type stored into the subject's type.
@@ -149,6 +154,16 @@ pub struct Stored<'a> {
     pub schema_version: u64,
     pub inputs: &'a Value,
     pub object: Option<&'a Object>,
+}
+
+/// Has no `Debug`, since the JSON holds secrets.
+#[derive(Clone, Copy)]
+pub struct Imported<'a> {
+    pub schema_version: u64,
+    /// The attributes, as the file holds them.
+    pub json: &'a str,
+    pub private: &'a Private,
+    pub locator: Option<&'a Locator>,
 }
 
 /// `None` keeps that part as it was.

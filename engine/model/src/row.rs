@@ -82,6 +82,7 @@ pub struct ProviderRecord {
     pub source: ProviderSource,
     pub version: String,
     pub address: ProviderAddress,
+    /// Null from an import until the next apply, since a state file does not hold it.
     pub config: KnownValue,
 }
 

@@ -103,6 +103,8 @@ pub struct Transaction {
     pub rows: Vec<RowWrite>,
     /// `None` removes the output.
     pub outputs: BTreeMap<String, Option<KnownValue>>,
+    /// As for [`Store::put_setting`].
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

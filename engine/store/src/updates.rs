@@ -89,6 +89,9 @@ impl Update<'_, '_> {
                 None => writes.set(key, None),
             }
         }
+        for (name, value) in &transaction.settings {
+            writes.put(keys::setting(name), value)?;
+        }
         self.group.accept(writes);
         Ok(version)
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use purlin_model::plan::{Entry, Goal, Plan};
+use purlin_model::plan::{Edit, Entry, Goal, Plan};
 use purlin_model::store::{self, Snapshot, StoreError};
 use purlin_model::{Diagnostic, Diagnostics};
 
@@ -33,13 +33,12 @@ pub(super) fn check_fresh(plan: &Plan, stored: &Snapshot) -> Result<(), Diagnost
     let changed = (footprint.writes.iter().chain(&footprint.reads))
         .filter(|(address, seen)| stored.rows.get(address).map(|row| row.version) != **seen)
         .map(|(address, _)| address);
+    // An import speaks for the whole stage.
+    let whole = plan.goal == Goal::Edit(Edit::Import);
     let new_dependents = stored.rows.iter().filter(|(address, stored)| {
         !footprint.writes.contains_key(address)
             && !footprint.reads.contains_key(address)
-            && stored
-                .row
-                .dependencies()
-                .any(|block| footprint.deletes_from.contains(block))
+            && (whole || (stored.row.dependencies()).any(|b| footprint.deletes_from.contains(b)))
     });
     let stale: Vec<_> = changed
         .chain(new_dependents.map(|(address, _)| address))

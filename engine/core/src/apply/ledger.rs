@@ -69,6 +69,9 @@ impl<'a> Ledger<'a> {
         self.commit(Transaction {
             rows: writes.collect(),
             outputs,
+            settings: (self.plan.lineage.iter())
+                .map(|lineage| crate::migration::setting_for(&self.plan.stage, lineage))
+                .collect(),
         })
         .await
     }

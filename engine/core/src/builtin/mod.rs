@@ -11,6 +11,7 @@ use purlin_model::schema::TypeSchema;
 use purlin_model::{BlockKind, Diagnostics, ProviderSource, Schema, Value};
 
 pub(crate) use stack::reference_within;
+pub(crate) use terraform_data::mark_echoes;
 
 use crate::Context;
 

@@ -3,11 +3,14 @@
 use async_trait::async_trait;
 use purlin_model::plan::Planned;
 use purlin_model::provider::{
-    Call, Comparison, Deletion, Diff, Instance, Reconcile, Reply, Subject, Verdict,
+    Call, Comparison, Converted, Deletion, Diff, Imported, Instance, Reconcile, Reply, Subject,
+    Verdict,
 };
-use purlin_model::row::{Object, Private};
+use purlin_model::row::{Object, Origin, Private};
 use purlin_model::schema::{Traits, TypeSchema};
-use purlin_model::{BlockKind, KnownValue, Path, Presence, Schema, Type, Value};
+use purlin_model::{BlockKind, KnownValue, Path, Presence, ProviderSource, Schema, Type, Value};
+
+use crate::statefile;
 
 const TRIGGERS: &str = "triggers_replace";
 
@@ -46,8 +49,42 @@ fn attributes(id: Value, output: Value) -> Value {
     Value::object([("id".to_owned(), id), ("output".to_owned(), output)])
 }
 
+fn object(id: Value, output: Value) -> Object {
+    Object {
+        attributes: KnownValue::omitting_unknowns(&attributes(id, output)),
+        private: Private::default(),
+        physical_id: None,
+        locator: None,
+    }
+}
+
+/// A state file does not say that `output` is as sensitive as the `input` that it repeats.
+pub(crate) fn mark_echoes(origin: &Origin, inputs: &Value, imported: Value) -> Value {
+    if origin.provider.source.as_str() != ProviderSource::TERRAFORM {
+        return imported;
+    }
+    imported.with_marks_from(&attributes(
+        Value::null(Type::String),
+        field(inputs, "input"),
+    ))
+}
+
 #[async_trait]
 impl Instance for TerraformData {
+    async fn import(&self, subject: Subject<'_>, imported: Imported<'_>) -> Reply<Converted> {
+        let json = serde_json::from_str(imported.json).ok();
+        let ty = statefile::stored_type(&schema().schema);
+        let Some(whole) = json.and_then(|json| statefile::decode(&json, &ty)) else {
+            let problem = format_args!("{} has bad attributes", subject.address);
+            return Reply::error(statefile::invalid(problem));
+        };
+        let inputs = ["input", TRIGGERS].map(|name| (name.to_owned(), field(&whole, name)));
+        Reply::ok(Converted {
+            inputs: Some(Value::object(inputs)),
+            object: Some(object(field(&whole, "id"), field(&whole, "output"))),
+        })
+    }
+
     async fn diff(&self, _: Subject<'_>, comparison: Comparison<'_>) -> Reply<Diff> {
         let new = comparison.new.inputs;
         let input = field(new, "input");
@@ -89,12 +126,7 @@ impl Instance for TerraformData {
             (None, id) => id.map(|id| id.to_string()).unwrap_or_default().into(),
         };
         let output = field(request.desired.inputs, "input");
-        Reply::ok(Object {
-            attributes: KnownValue::omitting_unknowns(&attributes(id, output)),
-            private: Private::default(),
-            physical_id: None,
-            locator: None,
-        })
+        Reply::ok(object(id, output))
     }
 
     async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {

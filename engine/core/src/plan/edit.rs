@@ -1,16 +1,20 @@
-//! Plans `taint`, `untaint`, `state mv` and `state rm`. These need only the rows, so they work
-//! whatever has become of the configuration and the providers.
+//! Plans `taint`, `untaint`, and `state mv|rm|replace-provider`. These need only the rows, so they
+//! work whatever has become of the configuration and the providers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use purlin_model::address::AddressPrefix;
 use purlin_model::event::Event;
 use purlin_model::plan::{Change, Edit, Entry, Footprint, Goal, Plan, Reason, Rewrite, Work};
 use purlin_model::row::{ResourceRow, Row};
-use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress, Severity, StageId, Version};
+use purlin_model::store::StoredRow;
+use purlin_model::{
+    Address, Diagnostic, Diagnostics, ProviderSource, ResourceAddress, Severity, StageId, Version,
+};
 
 use super::moves::Renames;
-use super::{Rows, destinations, pending_deletions};
+use super::{Rows, destinations, pending_deletions, sources};
 use crate::search::{self, not_in_state};
 use crate::{Context, StateEdit};
 
@@ -21,15 +25,7 @@ pub async fn plan_edit(
     edit: &StateEdit,
 ) -> Result<Plan, Diagnostics> {
     let stored = context.store.snapshot(&stage).await?.rows;
-    let mut editor = Editor {
-        context,
-        stage: &stage,
-        versions: stored.iter().map(|(a, r)| (a.clone(), r.version)).collect(),
-        rows: stored.into_iter().map(|(a, r)| (a, r.row)).collect(),
-        entries: Vec::new(),
-        writes: BTreeMap::new(),
-        vacated: BTreeSet::new(),
-    };
+    let mut editor = Editor::new(context, &stage, stored);
     let kind = match edit {
         StateEdit::Taint {
             address,
@@ -41,22 +37,34 @@ pub async fn plan_edit(
         }
         StateEdit::Move { from, to } => editor.relocate(from, to).map(|()| Edit::Move)?,
         StateEdit::Forget(prefixes) => editor.forget(prefixes).map(|()| Edit::Forget)?,
+        StateEdit::ReplaceProvider { from, to } => {
+            editor.replace_provider(from, to)?;
+            Edit::ReplaceProvider
+        }
     };
-    Ok(Plan {
-        id: context.random.uuid().into(),
-        goal: Goal::Edit(kind),
-        author: context.actor.clone(),
-        created_at: context.clock.now(),
-        variables: BTreeMap::new(),
-        footprint: editor.footprint(),
-        relocations: editor.writes,
-        entries: editor.entries,
-        outputs: BTreeMap::new(),
-        deferred: BTreeSet::new(),
-        complete: false,
-        prior: None,
-        stage,
-    })
+    Ok(editor.finish(kind))
+}
+
+/// The write that leaves a stage with `imported` and no other row.
+pub(super) fn replace_all(
+    context: &Context,
+    stage: &StageId,
+    stored: BTreeMap<Address, StoredRow>,
+    imported: Rows,
+) -> Plan {
+    let mut editor = Editor::new(context, stage, stored);
+    let dropped = editor.rows.keys().filter(|a| !imported.contains_key(a));
+    for address in Vec::from_iter(dropped.cloned()) {
+        editor.drop_row(address);
+    }
+    editor.rows = imported;
+    for address in Vec::from_iter(editor.rows.keys().cloned()) {
+        editor.enter(&address, Work::Keep(Rewrite::Link), None, None);
+    }
+    let rows = std::mem::take(&mut editor.rows).into_iter();
+    (editor.writes).extend(rows.map(|(address, row)| (address, Some(row))));
+    editor.entries.sort_by(|a, b| a.address.cmp(&b.address));
+    editor.finish(Edit::Import)
 }
 
 struct Editor<'a> {
@@ -70,7 +78,38 @@ struct Editor<'a> {
     vacated: BTreeSet<ResourceAddress>,
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
+    fn new(context: &'a Context, stage: &'a StageId, stored: BTreeMap<Address, StoredRow>) -> Self {
+        Self {
+            context,
+            stage,
+            versions: stored.iter().map(|(a, r)| (a.clone(), r.version)).collect(),
+            rows: stored.into_iter().map(|(a, r)| (a, r.row)).collect(),
+            entries: Vec::new(),
+            writes: BTreeMap::new(),
+            vacated: BTreeSet::new(),
+        }
+    }
+
+    fn finish(self, kind: Edit) -> Plan {
+        Plan {
+            id: self.context.random.uuid().into(),
+            stage: self.stage.clone(),
+            goal: Goal::Edit(kind),
+            author: self.context.actor.clone(),
+            created_at: self.context.clock.now(),
+            variables: BTreeMap::new(),
+            footprint: self.footprint(),
+            relocations: self.writes,
+            entries: self.entries,
+            outputs: BTreeMap::new(),
+            deferred: BTreeSet::new(),
+            complete: false,
+            prior: None,
+            lineage: None,
+        }
+    }
+
     fn taint(
         &mut self,
         address: &Address,
@@ -127,14 +166,48 @@ impl Editor<'_> {
                 let help = format!("To be sure that it is never deleted, remove {other} too.");
                 self.warn(Diagnostic::warning("shared_object", summary).with_help(help));
             }
-            let change = Change {
-                before: Some(row.value()),
-                pending_deletions: row.as_resource().map(pending_deletions).unwrap_or_default(),
-                retain: true,
-                ..Change::default()
-            };
-            self.enter(&address, Work::Forget, Some(change), None);
-            self.writes.insert(address, None);
+            self.drop_row(address);
+        }
+        Ok(())
+    }
+
+    fn drop_row(&mut self, address: Address) {
+        let row = &self.rows[&address];
+        let change = Change {
+            before: Some(row.value()),
+            pending_deletions: row.as_resource().map(pending_deletions).unwrap_or_default(),
+            retain: true,
+            ..Change::default()
+        };
+        self.enter(&address, Work::Forget, Some(change), None);
+        self.writes.insert(address, None);
+    }
+
+    fn replace_provider(
+        &mut self,
+        from: &ProviderSource,
+        to: &ProviderSource,
+    ) -> Result<(), Diagnostic> {
+        if let Some(source) = [from, to].into_iter().find(|s| !sources::is_registered(s)) {
+            let summary = format!(
+                "{:?} is not the source of a Terraform provider",
+                source.as_str()
+            );
+            return Err(Diagnostic::error("invalid_provider_source", summary)
+                .with_help("Write it as in required_providers: [HOST/]NAMESPACE/TYPE."));
+        }
+        let uses = |row: &Row| row.generations().any(|g| g.origin.provider.source == *from);
+        let chosen = self.rows.iter().filter(|(_, row)| from != to && uses(row));
+        for address in Vec::from_iter(chosen.map(|(address, _)| address.clone())) {
+            if let Some(Row::Resource(row)) = self.rows.get_mut(&address) {
+                let providers = row.generations_mut().map(|g| &mut g.origin.provider);
+                for provider in providers.filter(|provider| provider.source == *from) {
+                    Arc::make_mut(provider).source = to.clone();
+                }
+            }
+            self.enter(&address, Work::Keep(Rewrite::Settings), None, None);
+            let row = self.rows.get(&address).cloned();
+            self.writes.insert(address, row);
         }
         Ok(())
     }

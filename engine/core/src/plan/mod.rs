@@ -25,6 +25,8 @@ mod repair;
 mod resource;
 mod routes;
 mod selection;
+mod sources;
+mod state_import;
 mod triggers;
 mod unfinished;
 mod walk;
@@ -46,6 +48,7 @@ pub use self::edit::plan_edit;
 use self::moves::Renames;
 use self::outline::Outline;
 use self::selection::Selection;
+pub use self::state_import::{ImportRequest, plan_import};
 use crate::blocks::{Block, Blocks};
 use crate::session::{Fallible, Session};
 use crate::{Context, PlanOptions, PlanRequest, Source, search, validate};
@@ -145,6 +148,7 @@ async fn run_stages<'a>(
     session.emit(Event::Phase(Phase::ComputingPlan));
     refuse_empty_configuration(session, options, &rows)?;
     imports::refuse_linked(options, &rows)?;
+    sources::refuse_changed(session, &rows)?;
     readiness::require_providers(session, &rows).await?;
     let selection = Selection::resolve(session, &blocks, outline, &rows, options)?;
     // A destroy follows renames too, or it would look for a row's protection in the wrong block.
@@ -229,6 +233,7 @@ async fn run_stages<'a>(
         deferred: walked.deferred,
         complete,
         prior,
+        lineage: None,
     };
     Ok(Pass::Finished(Box::new(match denials.has_errors() {
         true => Proposal::Denied(plan, denials),
@@ -386,7 +391,14 @@ fn output_changes(
         after: planned.get(name).cloned(),
     };
     let changes = names.into_iter().map(|name| (name.clone(), change(name)));
-    changes.filter(|(_, c)| c.before != c.after).collect()
+    // Marks inside a sensitive output change nothing, and an imported one has none.
+    let shown = |side: &Option<Value>| {
+        side.as_ref().map(|value| match value.marks().sensitive {
+            true => value.unmarked_deep().with_marks(value.marks()),
+            false => value.clone(),
+        })
+    };
+    (changes.filter(|(_, c)| shown(&c.before) != shown(&c.after))).collect()
 }
 
 /// The old generations of a row, as a plan lists them.

@@ -81,6 +81,29 @@ impl Credentials {
     }
 }
 
+/// With any other settings the object might be sought in the wrong place, and taken for gone.
+fn not_remembered(address: &Address, record: &ProviderRecord, declared: bool) -> Diagnostic {
+    let (fate, help) = match declared {
+        true => (
+            "is not known until apply",
+            "First apply what that block needs, with -target.",
+        ),
+        false => (
+            "is gone",
+            "Put that block back until the next apply. To keep the object and stop tracking it, \
+             use `purlin state rm`.",
+        ),
+    };
+    let summary = format!(
+        "{address} needs the block of provider {}, which {fate}",
+        record.address
+    );
+    Diagnostic::error("provider_not_configured", summary)
+        .with_detail("It was imported, so its row does not remember that block's settings yet.")
+        .with_help(help)
+        .about(address)
+}
+
 impl Session<'_> {
     /// Reaches a type through a `provider` block. `None` while the block holds unknowns.
     pub async fn declared_target(
@@ -110,9 +133,66 @@ impl Session<'_> {
         };
         let connection = match declared {
             Some(connection) => connection,
+            None if record.config.is_null() => {
+                return Err(not_remembered(address, record, still_declared).into());
+            }
             None => self.connect_remembered(record).await?,
         };
         Ok(Target::new(connection, schema, origin.mode))
+    }
+
+    /// Configures a `provider` block, or a provider that has none. `None` while it holds unknowns.
+    pub async fn declared_record(
+        &self,
+        provider: &ProviderAddress,
+    ) -> Result<Option<Arc<ProviderRecord>>, Diagnostics> {
+        let connection = self.connect_declared(provider).await?;
+        Ok(connection.map(|connection| connection.record.clone()))
+    }
+
+    /// Configures a provider that takes no settings.
+    pub async fn bare_record(
+        &self,
+        source: &ProviderSource,
+        address: &ProviderAddress,
+    ) -> Result<Arc<ProviderRecord>, Diagnostics> {
+        let record = ProviderRecord {
+            source: source.clone(),
+            version: self.provider(source).await?.description().version.clone(),
+            address: address.clone(),
+            config: KnownValue::omitting_unknowns(&Value::empty_object()),
+        };
+        Ok(self
+            .connect_remembered(&record.into())
+            .await?
+            .record
+            .clone())
+    }
+
+    /// Reaches an address's own type, through what one of those two configured.
+    pub async fn recorded_target(
+        &self,
+        address: &Address,
+        record: &Arc<ProviderRecord>,
+    ) -> Result<Target, Diagnostics> {
+        let origin = Origin {
+            provider: record.clone(),
+            type_name: address.resource.type_name.clone(),
+            schema_version: 0,
+            mode: None,
+        };
+        let schema = self.stored_schema(address, &origin).await?;
+        let declared = self
+            .connections
+            .declared
+            .borrow()
+            .get(&record.address)
+            .cloned();
+        let connection = match declared.as_ref().and_then(|cell| cell.get()) {
+            Some(Ok(connection)) if connection.record == *record => connection.clone(),
+            _ => self.connect_remembered(record).await?,
+        };
+        Ok(Target::new(connection, schema, None))
     }
 
     /// Reaches a task type of a native provider that takes no configuration.

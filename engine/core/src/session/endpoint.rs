@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use purlin_model::event::Event;
 use purlin_model::provider::{
-    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Instance, Query, Reconcile,
-    Reply, Stored, Subject,
+    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Imported, Instance, Query,
+    Reconcile, Reply, Stored, Subject,
 };
 use purlin_model::row::{Attempt, Generation, Object, Origin};
 use purlin_model::schema::Traits;
@@ -134,6 +134,20 @@ impl<'a> Endpoint<'a> {
                 object.map(|object| conform::object(schema, object, errors)),
             )
         })
+    }
+
+    /// The inputs and the object that a state file's attributes amount to.
+    pub async fn import(&self, imported: Imported<'_>) -> Fallible<(KnownValue, Object)> {
+        let call = self.instance().import(self.subject(), imported);
+        let reply = self.look("import", call).await?;
+        let schema = &self.target.schema;
+        let both = self.checked(reply, |converted: Converted, errors| {
+            let inputs = conform::refit(&schema.schema, &converted.inputs?);
+            let inputs = conform::known(schema, &inputs, errors);
+            Some((inputs, conform::object(schema, converted.object?, errors)))
+        })?;
+        let lacking = || conform::invalid_reply(schema, "It lacks the inputs or the state.");
+        Ok(both.ok_or_else(|| self.error(lacking()))?)
     }
 
     pub async fn precreate(

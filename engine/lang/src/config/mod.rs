@@ -51,6 +51,7 @@ pub struct Config {
     pub(crate) awaits_variables: bool,
     pub(crate) stack_name: Option<String>,
     pub(crate) engine_url: Option<String>,
+    pub(crate) backend: Option<Span>,
     pub(crate) includes: Vec<String>,
     pub(crate) has_blocks: bool,
     /// Present when it was loaded for one run of a test.
@@ -145,6 +146,11 @@ impl Config {
 
     pub fn engine_url(&self) -> Option<&str> {
         self.engine_url.as_deref()
+    }
+
+    /// Where the root module has a `backend` or `cloud` block.
+    pub fn backend(&self) -> Option<SourceSpan> {
+        self.backend.map(|span| self.sources.locate(span))
     }
 
     /// The paths that `purlin { include }` adds to the bundle.

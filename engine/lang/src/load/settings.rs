@@ -44,7 +44,10 @@ impl Loader {
                 "this `{}` block has no effect, since Purlin keeps its own state",
                 block.kind.text
             );
-            let help = "Purlin does not see the objects recorded in that state, and plans them as new. Remove the block to silence this.";
+            let help = "If you have not yet, bring that state in with `tofu state pull | purlin state import -`. Remove the block to silence this.";
+            if self.is_root() {
+                self.config.backend = Some(block.header());
+            }
             self.faults.push(
                 Fault::new("backend_ignored", block.header(), message)
                     .help(help)

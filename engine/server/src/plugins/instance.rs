@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use purlin_model::provider::{
-    Call, Comparison, Configured, Converted, Deletion, Desired, Diff, Finding, Instance, Query,
-    Reconcile, Reply, Stored, Subject, unsupported,
+    Call, Comparison, Configured, Converted, Deletion, Desired, Diff, Finding, Imported, Instance,
+    Query, Reconcile, Reply, Stored, Subject, unsupported,
 };
 use purlin_model::row::Object;
 use purlin_model::{Diagnostics, ProviderSource, Value};
@@ -206,6 +206,21 @@ impl PluginInstance {
         result.map_or_else(|| invalid("it has no result"), |sent| Ok(parts(sent)))
     }
 
+    async fn send_upgrade(
+        &self,
+        request: pb::UpgradeRequest,
+        inputs: &Value,
+    ) -> Option<Reply<Converted>> {
+        let reply = self.send("Upgrade", inputs, |mut client| async move {
+            let reply = client.upgrade(request).await?.into_inner();
+            Ok((
+                reply.diagnostics,
+                call::converted(reply.inputs, reply.state),
+            ))
+        });
+        reply.await
+    }
+
     fn subject(&self, subject: Subject<'_>) -> Option<pb::Subject> {
         Some(call::subject(&self.name, subject))
     }
@@ -221,15 +236,24 @@ impl Instance for PluginInstance {
             state: stored.object.map(|object| encode.object(object)),
             imported_json: Vec::new(),
         });
-        let reply = self.send("Upgrade", stored.inputs, |mut client| async move {
-            let reply = client.upgrade(request).await?.into_inner();
-            Ok((
-                reply.diagnostics,
-                call::converted(reply.inputs, reply.state),
-            ))
-        });
-        (reply.await)
+        (self.send_upgrade(request, stored.inputs).await)
             .unwrap_or_else(|| unsupported(subject, "upgrade what an older version stored"))
+    }
+
+    async fn import(&self, subject: Subject<'_>, imported: Imported<'_>) -> Reply<Converted> {
+        let request = self.plugin.encode(|encode| pb::UpgradeRequest {
+            subject: self.subject(subject),
+            stored_version: imported.schema_version,
+            inputs: None,
+            state: Some(pb::ObjectState {
+                private: imported.private.0.clone(),
+                locator: imported.locator.map(|locator| encode.locator(locator)),
+                ..Default::default()
+            }),
+            imported_json: imported.json.into(),
+        });
+        (self.send_upgrade(request, &Value::empty_object()).await)
+            .unwrap_or_else(|| unsupported(subject, "be imported from a state file"))
     }
 
     async fn move_from(

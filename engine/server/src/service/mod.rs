@@ -5,6 +5,7 @@ mod configuration;
 mod describing;
 mod evaluating;
 mod facts;
+mod migrating;
 mod outbox;
 mod planning;
 mod queries;
@@ -143,6 +144,7 @@ impl pb::engine_server::Engine for Service {
     type ListRowsStream = Replies<pb::ListRowsResponse>;
     type DescribeStateStream = Replies<pb::Facts>;
     type DescribePlanStream = Replies<pb::Facts>;
+    type ExportStateStream = Replies<pb::ExportStateResponse>;
     type ListHistoryStream = Replies<pb::ListHistoryResponse>;
 
     async fn join(&self, _: Request<pb::JoinRequest>) -> Reply<Self::JoinStream> {
@@ -294,6 +296,18 @@ impl pb::engine_server::Engine for Service {
         let request = request.into_inner();
         let pages = self.query(async |engine| facts::plan(engine, request).await);
         Ok(pages.await?.map(|pages| pages.map(Ok).boxed()))
+    }
+
+    async fn export_state(
+        &self,
+        request: Request<pb::ExportStateRequest>,
+    ) -> Reply<Self::ExportStateStream> {
+        let request = request.into_inner();
+        let parts = runs::answer(&self.0, async move |run| {
+            migrating::export(run, request).await
+        });
+        let parts = parts?.await.map_err(status)?;
+        Ok(Response::new(stream::iter(parts).map(Ok).boxed()))
     }
 
     async fn list_history(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use purlin_core::{Context, Limits, PlanRequest, Proposal, Validation};
 use purlin_model::event::Outcome;
-use purlin_model::plan::{Action, Goal};
+use purlin_model::plan::{Action, Goal, Plan};
 use purlin_model::store::{PlanFiles, Store, StoredPlan};
 use purlin_model::{Diagnostic, Diagnostics, StageId, Value};
 use purlin_proto::v1 as pb;
@@ -79,6 +79,9 @@ pub async fn create_plan(
     run: &Run,
     request: pb::CreatePlanRequest,
 ) -> Result<Outcome, Diagnostics> {
+    if request.import.is_some() {
+        return super::migrating::plan_import(run, request).await;
+    }
     if request.edit.is_some() {
         return create_edit(run, request).await;
     }
@@ -126,6 +129,9 @@ pub async fn create_plan(
         _ => queries::stage(state, &scope).await?,
     };
     purlin_core::refuse_test_stage(&stage)?;
+    if !request.start_fresh {
+        purlin_core::refuse_overlooked_state(&*state.store, configuration.source(), &stage).await?;
+    }
     let request = PlanRequest {
         stage,
         variables,
@@ -153,7 +159,6 @@ pub async fn create_plan(
     Ok(show(run, &stored, Sensitive::Withhold).await)
 }
 
-/// The plan keeps no files, so applying it loads no configuration.
 async fn create_edit(run: &Run, request: pb::CreatePlanRequest) -> Result<Outcome, Diagnostics> {
     let edit = request::state_edit(&request)?;
     let scope = request::scope(request.scope)?;
@@ -161,6 +166,12 @@ async fn create_edit(run: &Run, request: pb::CreatePlanRequest) -> Result<Outcom
     let context = run.context(state.store.clone(), &scope.caller, Limits::default());
     let stage = queries::stage(state, &scope).await?;
     let plan = Arc::new(purlin_core::plan_edit(&context, stage, &edit).await?);
+    keep_edit(run, plan).await
+}
+
+/// The plan keeps no files, so applying it loads no configuration.
+pub async fn keep_edit(run: &Run, plan: Arc<Plan>) -> Result<Outcome, Diagnostics> {
+    let state = run.engine.state()?;
     let stored = StoredPlan {
         digest: state
             .store

@@ -45,7 +45,7 @@ fn required<T>(field: Option<T>, name: &str) -> Decoded<T> {
 }
 
 /// Prost's own accessors read an unknown number as the default, which would hide the fault.
-fn enumeration<E: TryFrom<i32>>(number: i32, name: &str) -> Decoded<E> {
+pub fn enumeration<E: TryFrom<i32>>(number: i32, name: &str) -> Decoded<E> {
     E::try_from(number).map_err(|_| Malformed(format!("{number} is not a known `{name}`")))
 }
 

@@ -172,6 +172,8 @@ pub(super) fn goal(goal: Goal) -> pb::Goal {
         Goal::Edit(Edit::Untaint) => pb::Goal::Untaint,
         Goal::Edit(Edit::Move) => pb::Goal::Move,
         Goal::Edit(Edit::Forget) => pb::Goal::Forget,
+        Goal::Edit(Edit::Import) => pb::Goal::Import,
+        Goal::Edit(Edit::ReplaceProvider) => pb::Goal::ReplaceProvider,
     }
 }
 

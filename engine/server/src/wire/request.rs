@@ -13,7 +13,7 @@ use std::time::Duration;
 use purlin_core::{Answer, Limits, PlanOptions, StateEdit};
 use purlin_lang::{VariableArgument, VariableInputs};
 use purlin_model::plan::{Choice, Goal};
-use purlin_model::{Address, Diagnostic};
+use purlin_model::{Address, Diagnostic, ProviderSource};
 use purlin_proto::v1 as pb;
 
 use super::{Decoded, Malformed, enumeration, non_empty, required};
@@ -123,9 +123,12 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
             pb::Goal::Repair => Goal::Repair,
             pb::Goal::Rollback => Goal::Rollback,
             pb::Goal::Refresh => Goal::Refresh,
-            pb::Goal::Taint | pb::Goal::Untaint | pb::Goal::Move | pb::Goal::Forget => {
-                required(None, "edit")?
-            }
+            pb::Goal::Taint
+            | pb::Goal::Untaint
+            | pb::Goal::Move
+            | pb::Goal::Forget
+            | pb::Goal::ReplaceProvider => required(None, "edit")?,
+            pb::Goal::Import => required(None, "import")?,
         },
         skip_refresh: enumeration::<pb::Refresh>(request.refresh, "Refresh")? == pb::Refresh::None,
         targets: request.targets.clone(),
@@ -169,9 +172,33 @@ pub fn state_edit(request: &pb::CreatePlanRequest) -> Result<StateEdit, Diagnost
                     .map(|text| address(text))
                     .collect::<Result<_, _>>()?,
             ),
+            (pb::Goal::ReplaceProvider, [from, to], false) => StateEdit::ReplaceProvider {
+                from: ProviderSource::parse(from),
+                to: ProviderSource::parse(to),
+            },
             _ => return Err(Malformed::new("`edit` does not fit the goal").into()),
         },
     )
+}
+
+/// Takes the import and its variables out of a request.
+pub fn state_import(
+    request: &mut pb::CreatePlanRequest,
+) -> Result<(pb::StateImport, Vec<pb::VariableArgument>), Diagnostic> {
+    let import = required(request.import.take(), "import")?;
+    let variables = std::mem::take(&mut request.variables);
+    let bare = pb::CreatePlanRequest {
+        scope: request.scope.clone(),
+        goal: pb::Goal::Import.into(),
+        limits: request.limits,
+        ..Default::default()
+    };
+    if *request != bare {
+        return Err(
+            Malformed::new("an import takes no other goal, and no planning options").into(),
+        );
+    }
+    Ok((import, variables))
 }
 
 fn answers(sent: &[pb::Answer]) -> Result<BTreeMap<Address, Answer>, Diagnostic> {
@@ -248,7 +275,7 @@ mod tests {
     #[test]
     fn a_goal_that_this_engine_does_not_know_is_not_taken_for_converge() {
         let request = pb::CreatePlanRequest {
-            goal: 9,
+            goal: 99,
             ..Default::default()
         };
         assert_eq!(plan_options(&request).unwrap_err().code, "invalid_request");

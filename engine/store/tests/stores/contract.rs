@@ -125,6 +125,7 @@ async fn rows_outputs_and_settings_survive_a_restart(store: &mut Subject) {
         .unwrap();
     assert_eq!(store.stages().await, Ok(vec![stage()]));
     let removal = Transaction {
+        settings: Default::default(),
         rows: vec![],
         outputs: [("url".into(), None)].into(),
     };

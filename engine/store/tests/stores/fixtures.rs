@@ -98,6 +98,7 @@ pub fn plan(stage: StageId, reads: &[u32], writes: &[u32]) -> Plan {
         relocations: Default::default(),
         deferred: Default::default(),
         prior: None,
+        lineage: None,
         complete: true,
         footprint: Footprint {
             reads: absent(reads),

@@ -1,0 +1,11 @@
+//! Moving a stage in from Terraform's state, and back out. `plan/state_import.rs` plans the import.
+
+mod export;
+mod guard;
+mod lineage;
+pub(crate) mod objects;
+pub(crate) mod providers;
+
+pub use self::export::{Export, ExportOptions, Reader, export};
+pub use self::guard::refuse_overlooked_state;
+pub(crate) use self::lineage::setting_for;

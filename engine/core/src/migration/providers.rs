@@ -1,0 +1,84 @@
+//! Finds the `provider` block that each provider address in a state file stands for.
+//!
+//! A state file does not hold a provider's configuration. With another than its own, an object
+//! would be looked for in the wrong region or account and taken for gone, so none is guessed.
+
+use purlin_model::{Diagnostic, Diagnostics, ProviderAddress, ProviderSource};
+
+use crate::session::Session;
+use crate::statefile::{OPENTOFU_REGISTRY, StoredProvider, TERRAFORM_REGISTRY, on_host};
+
+/// Written blocks first.
+fn in_use<'a>(session: &Session<'a>) -> impl Iterator<Item = &'a ProviderAddress> {
+    let written = session.config.providers().iter().map(|p| &p.address);
+    written.chain(session.config.resources().iter().map(|r| &r.provider))
+}
+
+/// The two public registries serve the same providers, so the configuration chooses between them.
+fn source_of(session: &Session<'_>, stored: &ProviderSource) -> ProviderSource {
+    let named = |source: &ProviderSource| {
+        in_use(session).any(|address| session.config.provider_source(address) == *source)
+    };
+    let twin = || on_host(stored, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY).filter(named);
+    let other = || on_host(stored, TERRAFORM_REGISTRY, OPENTOFU_REGISTRY).or_else(twin);
+    (!named(stored))
+        .then(other)
+        .flatten()
+        .unwrap_or(stored.clone())
+}
+
+/// `users` names the resources that need it.
+pub(crate) async fn resolve(
+    session: &Session<'_>,
+    stored: &StoredProvider,
+    users: &str,
+) -> Result<(ProviderSource, ProviderAddress), Diagnostics> {
+    let config = session.config;
+    let source = source_of(session, &stored.source);
+    let fits = |address: &&ProviderAddress| {
+        // Terraform puts a provider that has no block in the root module, wherever it is used.
+        let implied = config.provider(address).is_none() && stored.module.names().is_empty();
+        (implied || address.module == stored.module)
+            && address.alias == stored.alias
+            && config.provider_source(address) == source
+    };
+    if let Some(address) = in_use(session).find(fits) {
+        return Ok((source, address.with_key(stored.key.clone())));
+    }
+    if !takes_no_settings(session, &source).await? {
+        return Err(not_configured(stored, users).into());
+    }
+    let name = source.as_str().rsplit('/').next().unwrap_or_default();
+    let address = ProviderAddress::new(name, None);
+    Ok((source, address))
+}
+
+pub(crate) async fn takes_no_settings(
+    session: &Session<'_>,
+    source: &ProviderSource,
+) -> Result<bool, Diagnostics> {
+    let provider = session.provider(source).await?;
+    let schema = &provider.description().config;
+    Ok(schema.attributes.is_empty() && schema.blocks.is_empty())
+}
+
+pub(crate) fn not_configured(provider: &StoredProvider, users: &str) -> Diagnostic {
+    let summary = format!("the configuration no longer has {provider}");
+    Diagnostic::error("provider_not_configured", summary)
+        .with_detail(format!(
+            "A state file does not say how a provider was configured. This one manages {users}."
+        ))
+        .with_help(
+            "Put its provider block back until those objects are deleted. An empty block will do, \
+             if the environment configures it.",
+        )
+}
+
+pub(crate) fn not_known(provider: &StoredProvider, users: &str) -> Diagnostic {
+    let summary = format!("the configuration of {provider} is not known");
+    Diagnostic::error("provider_not_configured", summary)
+        .with_detail(format!(
+            "It needs a value that the state file does not give. It manages {users}."
+        ))
+        .with_help("Import with the configuration and variables that were last applied.")
+}

@@ -1,0 +1,84 @@
+//! Planning `state import`, and ExportState.
+
+use std::sync::Arc;
+
+use purlin_core::{ExportOptions, ImportRequest, Limits, Reader};
+use purlin_model::event::Outcome;
+use purlin_model::{Diagnostic, Diagnostics, StageId};
+use purlin_proto::v1 as pb;
+
+use super::configuration::Configuration;
+use super::runs::Run;
+use super::stacks::Purpose;
+use super::{BATCH_BYTES, planning, queries};
+use crate::wire::{self, request};
+
+pub async fn plan_import(
+    run: &Run,
+    mut sent: pb::CreatePlanRequest,
+) -> Result<Outcome, Diagnostics> {
+    let (import, variables) = request::state_import(&mut sent)?;
+    let scope = request::scope(sent.scope)?;
+    let state = run.engine.state()?;
+    let limits = request::limits(sent.limits, 0);
+    let context = run.context(state.store.clone(), &scope.caller, limits);
+
+    let mut configuration = Configuration::from_disk(&scope.caller);
+    let inputs = request::variables(variables, &scope.caller)?;
+    let (variables, found) = configuration.resolve_variables(&inputs);
+    // Warnings are left to the next plan. One of them would only advise this very import.
+    let found = configuration.diagnostics.iter().cloned().chain(found);
+    Diagnostics::from_iter(found.filter(Diagnostic::is_error)).into_result()?;
+    let stack = match scope.stack {
+        Some(stack) => stack,
+        None => {
+            let (folder, naming) = (&scope.caller.folder, configuration.naming());
+            state.stacks.resolve(folder, naming, Purpose::Plan).await?
+        }
+    };
+    let request = ImportRequest {
+        stage: StageId::new(stack, scope.stage),
+        variables,
+        file: import.file,
+        replace: import.replace,
+    };
+    let plan = purlin_core::plan_import(&context, configuration.source(), request).await?;
+    planning::keep_edit(run, Arc::new(plan)).await
+}
+
+pub async fn export(run: &Run, sent: pb::ExportStateRequest) -> Vec<pb::ExportStateResponse> {
+    let (text, diagnostics) = match write(run, sent).await {
+        Ok(export) => (export.text, export.warnings),
+        Err(errors) => (String::new(), errors),
+    };
+    let first = pb::ExportStateResponse {
+        diagnostics: diagnostics.iter().map(wire::diagnostic::encode).collect(),
+        ..Default::default()
+    };
+    let parts = (text.as_bytes().chunks(BATCH_BYTES)).map(|part| pb::ExportStateResponse {
+        part: part.to_vec(),
+        ..Default::default()
+    });
+    std::iter::once(first).chain(parts).collect()
+}
+
+async fn write(
+    run: &Run,
+    sent: pb::ExportStateRequest,
+) -> Result<purlin_core::Export, Diagnostics> {
+    use pb::export_state_request::Reader as Sent;
+    let options = ExportOptions {
+        reader: match wire::enumeration(sent.reader, "Reader").map_err(Diagnostic::from)? {
+            Sent::Unspecified => None,
+            Sent::Opentofu => Some(Reader::OpenTofu),
+            Sent::Terraform => Some(Reader::Terraform),
+        },
+        partial: sent.partial,
+    };
+    let scope = request::scope(sent.scope)?;
+    let state = run.engine.state()?;
+    let stage = queries::stage(state, &scope).await?;
+    let context = run.context(state.store.clone(), &scope.caller, Limits::default());
+    let configuration = Configuration::from_disk(&scope.caller);
+    purlin_core::export(&context, configuration.source(), &stage, options).await
+}
