@@ -63,6 +63,7 @@ impl Failure {
 impl From<purlin_model::Diagnostics> for Failure {
     fn from(found: purlin_model::Diagnostics) -> Self {
         let convert = |found: &purlin_model::Diagnostic| Diagnostic {
+            detail: found.detail.clone(),
             help: found.help.clone(),
             source: found.source.as_ref().map(|source| v1::SourceSpan {
                 file: source.file.clone(),
@@ -78,6 +79,12 @@ impl From<purlin_model::Diagnostics> for Failure {
             diagnostics: found.iter().filter(|d| d.is_error()).map(convert).collect(),
             exit: Exit::Failed,
         }
+    }
+}
+
+impl From<purlin_model::Diagnostic> for Failure {
+    fn from(error: purlin_model::Diagnostic) -> Self {
+        purlin_model::Diagnostics::from(error).into()
     }
 }
 

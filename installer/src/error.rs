@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use purlin_model::Diagnostic;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Never holds a credential.
@@ -42,5 +44,11 @@ impl Error {
             Self::new("install_io_failed", format!("{attempt}: {error}"))
                 .help("Check its permissions and the free space, and run the command again.")
         }
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        (Self::error(error.code, error.summary).with_detail(error.detail)).with_help(error.help)
     }
 }

@@ -9,9 +9,11 @@ pub mod archive;
 mod checksum;
 pub mod credentials;
 mod error;
+mod folder;
 mod git;
 pub mod http;
 pub mod modules;
+pub mod providers;
 pub mod registry;
 pub mod url;
 

@@ -21,6 +21,7 @@ mod lifecycle;
 mod migration;
 mod modules;
 mod ownership;
+mod packages;
 mod prompts;
 mod questions;
 mod random_kills;

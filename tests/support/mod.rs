@@ -8,6 +8,7 @@
 mod command;
 mod files;
 mod mask;
+mod peers;
 mod process;
 mod sandbox;
 mod terminal;
@@ -15,6 +16,7 @@ mod wait;
 
 pub use command::{Invocation, Output, Running};
 pub use files::{copy_tree, files_under};
+pub use peers::{peer_package, peers};
 pub use process::Process;
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;

@@ -1,5 +1,7 @@
 //! The arguments of the commands that set up a folder. Their comments are the help text.
 
+use std::path::PathBuf;
+
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, CommandFactory, Subcommand};
 use clap_complete::Shell;
@@ -9,9 +11,8 @@ use super::flags::{Input, Lock, Variables, boolean, milliseconds};
 
 #[derive(Args)]
 pub struct Init {
-    /// Install every module afresh, at the newest version allowed
-    #[arg(long)]
-    pub upgrade: bool,
+    #[command(flatten)]
+    pub choosing: Choosing,
     /// With false, install no modules
     #[arg(long, value_name = "BOOL", value_parser = boolean, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub get: Option<bool>,
@@ -28,6 +29,19 @@ pub struct Init {
     reconfigure: bool,
     #[command(flatten)]
     _locking: Locking,
+}
+
+#[derive(Args)]
+pub struct Choosing {
+    /// Choose the newest version allowed of every module and provider
+    #[arg(long)]
+    pub upgrade: bool,
+    /// Take providers from this filesystem mirror, and from nowhere else. May be repeated
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Vec<PathBuf>,
+    /// With readonly, install what the lock file lists, and never change it
+    #[arg(long, value_name = "MODE", value_parser = ["readonly"], conflicts_with = "upgrade")]
+    pub lockfile: Option<String>,
 }
 
 #[derive(Args)]

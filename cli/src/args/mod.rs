@@ -19,7 +19,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
 
-pub use self::authoring::{Get, Init, WorkspaceCommand};
+pub use self::authoring::{Choosing, Get, Init, WorkspaceCommand};
 pub use self::commands::{Arguments, Command, StateCommand};
 pub use self::edits::Edit;
 pub use self::flags::{Input, Planning, Running, Variables};

@@ -1,4 +1,4 @@
-//! `init` and `get`. The engine says which modules are called, and the installer fetches them.
+//! `init` and `get`. The engine says which modules and providers are needed, and the installer fetches them.
 
 use std::collections::HashSet;
 
@@ -12,6 +12,7 @@ use purlin_proto::v1::{
 };
 
 use super::prompts;
+use super::providers::Needs;
 use super::session::Context;
 use crate::args::{Get, Init, Input};
 use crate::engine::Engine;
@@ -35,7 +36,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
         variables: arguments.variables.load()?,
         engine: Engine::join(None, &context.console).await?,
         tests: arguments.tests.files(),
-        upgrade: arguments.upgrade,
+        upgrade: arguments.choosing.upgrade,
         may_prompt: arguments.input.forbids_prompt().is_none(),
     };
     let mut diagnostics = match arguments.get {
@@ -47,6 +48,17 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
     if !diagnostics.is_empty() {
         context.console.diagnostics(&diagnostics);
         return Ok(Exit::Failed);
+    }
+    let (variables, tests) = (&installation.variables, &installation.tests);
+    let needs = Needs::ask(context, &installation.engine, variables, tests).await?;
+    needs.install(context, &arguments.choosing)?;
+    let next = context.next_step(" Next, run `purlin plan`.");
+    let ready = format!("{GREEN}Ready.{GREEN:#}{next}\n");
+    // Validation starts providers, and `init` runs nothing that it has fetched.
+    if needs.has_packages() {
+        context.console.diagnostics(&needs.listed.diagnostics);
+        context.console.print(&ready);
+        return Ok(Exit::Success);
     }
     let scope = Some(context.scope.clone());
     let client = &mut installation.engine.client;
@@ -65,9 +77,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
         let name = format!("{} {}", provider.source, provider.version);
         put!(text, "Found provider {}\n", escape(name.trim_end()));
     }
-    let next = context.next_step(" Next, run `purlin plan`.");
-    put!(text, "{GREEN}Ready.{GREEN:#}{next}\n");
-    context.console.print(&text);
+    context.console.print(&(text + &ready));
     Ok(Exit::Success)
 }
 
@@ -172,6 +182,6 @@ fn insist_on_variables(mut described: DescribeResponse) -> DescribeResponse {
 
 impl From<purlin_installer::Error> for Failure {
     fn from(error: purlin_installer::Error) -> Self {
-        (Self::new(error.code, error.summary).detail(error.detail)).help(error.help)
+        purlin_model::Diagnostic::from(error).into()
     }
 }

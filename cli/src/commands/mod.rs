@@ -12,6 +12,7 @@ mod migration;
 mod output;
 mod plan;
 mod prompts;
+mod providers;
 mod session;
 mod test;
 mod validate;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 use std::sync::Arc;
 
+use purlin_model::ProviderSource;
 use sha2::Digest;
 
 pub const MAX_FILE_BYTES: usize = 64 << 20;
@@ -32,10 +33,21 @@ pub trait Files: Send + Sync {
         hash.of(&*self.read(path)?)
     }
 
+    /// Whether a provider's bare name means a native one. A plan and its apply must get the same
+    /// answer, so by default it comes from the [`native_note`] among the files that the plan kept.
+    fn is_native(&self, name: &ProviderSource) -> bool {
+        !(self.read(&native_note(name))).is_ok_and(|answer| *answer == [0])
+    }
+
     /// The folder that `~` stands for.
     fn home(&self) -> Option<String> {
         None
     }
+}
+
+/// A name that no file can have, under which to keep 1 or 0 for [`Files::is_native`].
+pub fn native_note(name: &ProviderSource) -> String {
+    format!("\0native/{name}")
 }
 
 #[derive(Clone, Default)]

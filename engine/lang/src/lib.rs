@@ -25,6 +25,7 @@ mod text;
 mod variables;
 
 pub use config::Occasion;
+pub use config::RequiredProvider;
 pub use config::{
     Config, IgnoreChanges, Keying, Lifecycle, ModuleCall, Move, ProviderBlock, ResourceBlock,
 };
@@ -35,7 +36,7 @@ pub use evaluation::{
     Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
 };
 pub use evaluation::{Imported, LocalCommand, Trigger};
-pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind};
+pub use files::{Files, Hash, MAX_FILE_BYTES, MemoryFiles, PathKind, native_note};
 pub use format::{Formatted, format};
 pub use functions::function_names;
 pub use limits::MAX_INSTANCES;

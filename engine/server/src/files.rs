@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use purlin_lang::{Files, Hash, MAX_FILE_BYTES, MODULE_MANIFEST, PathKind};
-use purlin_model::Diagnostic;
 use purlin_model::store::PlanFiles;
+use purlin_model::{Diagnostic, ProviderSource};
 use rustix::fs::OFlags;
 
 use crate::caller::Caller;
-use crate::locked;
+use crate::{locked, plugins};
 
 const MAX_TOTAL_BYTES: usize = 1 << 30;
 
@@ -27,10 +27,7 @@ const KINDS: [PathKind; 4] = [
 /// Reads each file once, and keeps it: a run sees one version of a file, and so does its apply.
 /// The same goes for what it learns about files, which it keeps under names that start with NUL.
 pub struct DiskFiles {
-    folder: PathBuf,
-    home: Option<PathBuf>,
-    /// `TF_DATA_DIR`, which takes the place of `.terraform`.
-    terraform_dir: Option<PathBuf>,
+    caller: Caller,
     kept: Mutex<Kept>,
 }
 
@@ -44,9 +41,7 @@ impl DiskFiles {
     pub fn new(caller: &Caller, files: PlanFiles) -> Self {
         let bytes = files.values().map(|content| content.len()).sum();
         Self {
-            folder: caller.folder.clone(),
-            home: caller.home(),
-            terraform_dir: caller.variable("TF_DATA_DIR").map(PathBuf::from),
+            caller: caller.clone(),
             kept: Mutex::new(Kept { files, bytes }),
         }
     }
@@ -77,13 +72,13 @@ impl DiskFiles {
     }
 
     fn locate(&self, path: &str) -> io::Result<PathBuf> {
-        if let (MODULE_MANIFEST, Some(dir)) = (path, &self.terraform_dir) {
-            return Ok(self.folder.join(dir).join("modules/modules.json"));
+        if let (MODULE_MANIFEST, Some(dir)) = (path, self.caller.variable("TF_DATA_DIR")) {
+            return Ok(self.caller.folder.join(dir).join("modules/modules.json"));
         }
-        match (path.strip_prefix("~/"), &self.home) {
+        match (path.strip_prefix("~/"), self.caller.home()) {
             (Some(rest), Some(home)) => Ok(home.join(rest.trim_start_matches('/'))),
             (Some(_), None) => Err(io::Error::other("HOME is not set")),
-            (None, _) => Ok(self.folder.join(path)),
+            (None, _) => Ok(self.caller.folder.join(path)),
         }
     }
 }
@@ -127,8 +122,13 @@ impl Files for DiskFiles {
         Ok(self.keep(&format!("\0{hash:?}/{path}"), look)?.to_vec())
     }
 
+    fn is_native(&self, name: &ProviderSource) -> bool {
+        let look = || Ok([u8::from(plugins::is_native(name, &self.caller))].into());
+        !(self.keep(&purlin_lang::native_note(name), look)).is_ok_and(|answer| *answer == [0])
+    }
+
     fn home(&self) -> Option<String> {
-        Some(self.home.as_ref()?.to_string_lossy().into_owned())
+        Some(self.caller.home().as_ref()?.to_string_lossy().into_owned())
     }
 }
 

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::UNFINISHED;
 use crate::error::{Error, Result};
+use crate::folder::UNFINISHED;
 
 const NAME: &str = "modules.json";
 

@@ -9,8 +9,7 @@ mod protocol;
 mod source;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use purlin_lang::normalize_module_source;
@@ -19,15 +18,12 @@ use self::fetch::Fetch;
 use self::manifest::{Manifest, Record};
 use self::source::{Package, Published, Source};
 use crate::error::{Error, Result};
+use crate::folder::{Claim, remove};
 use crate::registry::Registries;
-
-/// Starts the name of work in progress. No module's key starts with a dot.
-const UNFINISHED: &str = ".unfinished-";
 
 pub struct Installer {
     folder: PathBuf,
-    /// Keeps other installs out of the folder.
-    _lock: File,
+    claim: Claim,
     manifest: Manifest,
     registries: Registries,
     may_prompt: bool,
@@ -48,20 +44,8 @@ impl Installer {
     /// Waits for any other install in `folder`, and clears away what a killed one left.
     /// `may_prompt` lets git ask for a password.
     pub fn open(folder: &Path, registries: Registries, may_prompt: bool) -> Result<Self> {
-        let prepare = || {
-            fs::create_dir_all(folder)?;
-            let lock = File::open(folder)?;
-            lock.lock()?;
-            for entry in folder.read_dir()? {
-                let entry = entry?;
-                if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
-                    remove(&entry.path())?;
-                }
-            }
-            Ok(lock)
-        };
         Ok(Self {
-            _lock: prepare().map_err(Error::disk("install in", folder))?,
+            claim: Claim::wait_for(folder)?,
             folder: folder.to_owned(),
             manifest: Manifest::read(folder),
             registries,
@@ -102,8 +86,7 @@ impl Installer {
         let label = format!("{package} {}", version.as_deref().unwrap_or_default());
         announce(label.trim_end());
 
-        let scratch = tempfile::TempDir::with_prefix_in(UNFINISHED, &self.folder);
-        let scratch = scratch.map_err(Error::disk("write in", &self.folder))?;
+        let scratch = self.claim.scratch()?;
         let staged = scratch.path().join("package");
         let identity = (package, version.clone());
         let way = self.stage(&identity, scratch.path(), &staged)?;
@@ -161,15 +144,5 @@ impl Installer {
             target,
         };
         fetch.source(source)
-    }
-}
-
-/// Removes a link itself, and never what it leads to.
-fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
     }
 }

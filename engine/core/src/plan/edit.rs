@@ -14,7 +14,7 @@ use purlin_model::{
 };
 
 use super::moves::Renames;
-use super::{Rows, destinations, pending_deletions, sources};
+use super::{Rows, destinations, pending_deletions};
 use crate::search::{self, not_in_state};
 use crate::{Context, StateEdit};
 
@@ -188,7 +188,7 @@ impl<'a> Editor<'a> {
         from: &ProviderSource,
         to: &ProviderSource,
     ) -> Result<(), Diagnostic> {
-        if let Some(source) = [from, to].into_iter().find(|s| !sources::is_registered(s)) {
+        if let Some(source) = [from, to].into_iter().find(|s| s.parts().is_none()) {
             let summary = format!(
                 "{:?} is not the source of a Terraform provider",
                 source.as_str()

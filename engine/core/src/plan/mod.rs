@@ -157,6 +157,9 @@ async fn run_stages<'a>(
         false => Renames::default(),
     };
     let mut relocations = renames.relocate(&mut rows);
+    if !relocations.is_empty() {
+        sources::refuse_changed(session, &rows)?;
+    }
     let mut planner = Planner {
         on_record: BTreeMap::new(),
         identified: BTreeSet::new(),

@@ -1,47 +1,51 @@
-//! A changed provider source is an error, never a reason to replace objects.
+//! Refuses to take a change of a provider's source for a change of its objects.
 
 use std::collections::BTreeMap;
 
-use purlin_model::{Diagnostic, Diagnostics, Path, ProviderSource};
+use purlin_model::{Diagnostic, Diagnostics, Path};
 
 use super::Rows;
-use crate::session::Session;
+use crate::session::{Session, name_some};
 
-/// Whether it is a Terraform provider from a registry, and not a native or built-in one.
-pub(super) fn is_registered(source: &ProviderSource) -> bool {
-    source.as_str().contains('/') && source.as_str() != ProviderSource::TERRAFORM
-}
-
+/// A fork, another registry or a newly installed plugin may give a name another meaning. Only the
+/// user knows whether that provider manages the same objects.
 pub(super) fn refuse_changed(session: &Session<'_>, rows: &Rows) -> Result<(), Diagnostics> {
     let config = session.config;
-    let mut checked = BTreeMap::new();
+    let mut sources = BTreeMap::new();
+    let mut changed = BTreeMap::<_, Vec<_>>::new();
     for (address, row) in rows {
-        // A row that has just moved here may be converted from another provider's type.
-        let stayed = row.as_resource().filter(|row| !row.owes_update);
-        let stored = stayed.map(|row| &row.current.origin.provider.source);
-        if let Some(stored) = stored.filter(|source| is_registered(source)) {
-            checked
-                .entry((&address.resource, stored))
-                .or_insert(address);
+        let (Some(block), Some(current)) =
+            (config.resource(&address.resource), row.generations().next())
+        else {
+            continue;
+        };
+        let (origin, provider) = (&current.origin, &block.provider);
+        let was = &origin.provider.source;
+        let now = (sources.entry(provider)).or_insert_with(|| config.provider_source(provider));
+        // A `moved` block that changes the type has the new provider convert the object.
+        let is_converted = origin.type_name != address.resource.type_name;
+        // Pointing a block at another native provider, by name, asks for a replacement.
+        let is_rerouted = || {
+            origin.provider.address.name != provider.name && was.parts().or(now.parts()).is_none()
+        };
+        let is_mock = || was.mocked().or(now.mocked()).is_some();
+        if was != now && !is_converted && !is_rerouted() && !is_mock() {
+            changed.entry((was, now.clone())).or_default().push(address);
         }
     }
-    let mut changes = BTreeMap::new();
-    for ((block, stored), address) in checked {
-        let declared = config.resource(block);
-        let declared = declared.map(|block| config.provider_source(&block.provider));
-        if let Some(declared) = declared.filter(|now| now != stored && is_registered(now)) {
-            changes.entry((stored, declared)).or_insert(address);
-        }
-    }
-    let errors = changes.into_iter().map(|((stored, declared), address)| {
-        let summary =
-            format!("{address} belongs to provider {stored}, but its block now has {declared}");
+    let errors = changed.into_iter().map(|((was, now), addresses)| {
+        let summary = format!("the configuration has the provider {now} where the state has {was}");
+        let remedy = match was.parts().and(now.parts()) {
+            Some(_) => format!("run `purlin state replace-provider {was} {now}`"),
+            None => "run `purlin state rm` and import them".to_owned(),
+        };
         Diagnostic::error("provider_source_changed", summary)
+            .with_detail(format!("This concerns {}.", name_some(&addresses)))
             .with_help(format!(
-                "If the new provider manages the same objects, run \
-                 `purlin state replace-provider {stored} {declared}`. Otherwise restore the source."
+                "If both manage the same objects, {remedy}. If not, give {was} as the source in \
+                 required_providers."
             ))
-            .at(config.locate(&address.resource, &Path::root()))
+            .at(config.locate(&addresses[0].resource, &Path::root()))
     });
     Diagnostics::from_iter(errors).into_result()
 }

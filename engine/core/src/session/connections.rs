@@ -235,7 +235,13 @@ impl Session<'_> {
         };
         let provider = self.provider(source).await.map_err(|causes| {
             match causes.iter().find(|cause| cause.code == "missing_provider") {
-                Some(cause) => missing(format!("{}\n{}", cause.summary, cause.detail)).into(),
+                Some(cause) => {
+                    let error = missing(format!("{}\n{}", cause.summary, cause.detail));
+                    match source.parts() {
+                        Some(_) => error.with_help(&cause.help).into(),
+                        None => error.into(),
+                    }
+                }
                 None => causes,
             }
         })?;

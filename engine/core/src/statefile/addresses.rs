@@ -12,8 +12,8 @@ use serde_json::Value as Json;
 
 use super::{Object, Resource, invalid, too_old};
 
-pub(crate) const OPENTOFU_REGISTRY: &str = "registry.opentofu.org";
-pub(crate) const TERRAFORM_REGISTRY: &str = "registry.terraform.io";
+pub(crate) const OPENTOFU_REGISTRY: &str = ProviderSource::DEFAULT_REGISTRY;
+pub(crate) const TERRAFORM_REGISTRY: &str = ProviderSource::TERRAFORM_REGISTRY;
 
 /// A provider's configuration, as in `module.a.provider["HOST/NAMESPACE/TYPE"].alias["key"]`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

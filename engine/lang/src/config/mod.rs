@@ -4,6 +4,7 @@ mod call;
 mod constraint;
 mod module;
 mod reads;
+mod requirements;
 mod rules;
 mod test;
 mod tree;
@@ -23,6 +24,7 @@ pub(crate) use module::{
     Variable,
 };
 pub(crate) use reads::{Flow, Flows, Reads, Vertex};
+pub use requirements::RequiredProvider;
 pub use rules::Occasion;
 pub(crate) use rules::{Check, Import, Provisioner, Removed, Rules};
 pub(crate) use test::{Checkable, Test};
@@ -44,6 +46,8 @@ pub struct Config {
     pub(crate) calls: Vec<ModuleCall>,
     pub(crate) resources: Vec<ResourceBlock>,
     pub(crate) providers: Vec<ProviderBlock>,
+    /// What each source that a module gives stands for.
+    pub(crate) meanings: std::collections::BTreeMap<ProviderSource, ProviderSource>,
     pub(crate) moves: Vec<Move>,
     /// What `removed` blocks name, and whether they delete it.
     pub(crate) removals: std::collections::BTreeMap<Removed, bool>,
@@ -180,10 +184,10 @@ impl Config {
     }
 
     pub fn provider_source(&self, provider: &ProviderAddress) -> ProviderSource {
-        let source = match self.find_node(&provider.module) {
+        let source = self.meaning(match self.find_node(&provider.module) {
             Some(node) => self.module(node).provider_source(&provider.name),
             None => ProviderSource::parse(&provider.name),
-        };
+        });
         match self.is_mocked(provider) {
             true => source.mock(),
             false => source,

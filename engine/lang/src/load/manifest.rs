@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 
+use purlin_model::ProviderSource;
 use serde::Deserialize;
 
 use super::VersionConstraints;
@@ -10,7 +11,6 @@ use crate::config::ModuleCall;
 use crate::{Files, text};
 
 pub const MODULE_MANIFEST: &str = ".terraform/modules/modules.json";
-const DEFAULT_REGISTRY: &str = "registry.opentofu.org";
 
 #[derive(Deserialize)]
 struct Listing {
@@ -86,7 +86,7 @@ pub fn registry_address(source: &str) -> Option<String> {
         return None;
     };
     let (host, names) = match package.split('/').count() {
-        3 => (DEFAULT_REGISTRY, package),
+        3 => (ProviderSource::DEFAULT_REGISTRY, package),
         4 => package.split_once('/')?,
         _ => return None,
     };

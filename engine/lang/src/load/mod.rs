@@ -77,7 +77,7 @@ fn load_tree(
     let mut loader = Loader::default();
     loader.tree(files, variables);
     loader.connect();
-    loader.finish()
+    loader.finish(files)
 }
 
 /// The module to start from: the stack's folder, unless a test names another.
@@ -115,7 +115,8 @@ struct Loader {
 }
 
 impl Loader {
-    fn finish(mut self) -> (Config, Diagnostics) {
+    fn finish(mut self, files: &dyn Files) -> (Config, Diagnostics) {
+        self.config.infer_sources(|name| files.is_native(name));
         (self.faults).sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
         let diagnostics = self.config.sources.diagnose(self.faults);
         (self.config, diagnostics)

@@ -75,13 +75,16 @@ impl Config {
         for module in &self.modules {
             for (name, requirement) in &module.requirements {
                 if let Some((text, span)) = &requirement.version
-                    && short(&module.provider_source(name)) == short(source)
-                    && VersionConstraints::parse(text).is_some_and(|c| !c.allows(version))
+                    && self.meaning(module.provider_source(name)) == *source
+                    && VersionConstraints::parse(text).is_some_and(|c| !c.are_met_by(version))
                 {
                     let message = format!(
                         "provider {source} is at version {version}, which {text:?} excludes"
                     );
-                    let help = "Install a version that it allows, or widen the constraint.";
+                    let help = match source.parts() {
+                        Some(_) => "Run `purlin init -upgrade`, or widen the constraint.",
+                        None => "Install a version that it allows, or widen the constraint.",
+                    };
                     faults.push(Fault::new("unsupported_version", *span, message).help(help));
                 }
             }
@@ -177,6 +180,6 @@ fn short(source: &ProviderSource) -> &str {
 /// What a module calls a provider, if it has a name for it.
 fn local_name<'a>(module: &'a Module, source: &'a ProviderSource) -> Option<&'a str> {
     let required = module.requirements.keys().map(String::as_str);
-    let mut names = required.chain(source.as_str().rsplit('/').next());
+    let mut names = required.chain([source.name()]);
     names.find(|name| short(&module.provider_source(name)) == short(source))
 }

@@ -1,6 +1,6 @@
 //! The `terraform` and `purlin` blocks.
 
-use purlin_model::Type;
+use purlin_model::{ProviderSource, Type};
 
 use super::Loader;
 use super::arguments::{Arguments, items};
@@ -171,13 +171,12 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
         "source",
         r#"a provider's source, such as "hashicorp/aws""#,
         |text| {
-            let valid = |part: &str| {
-                part.starts_with(char::is_alphanumeric)
-                    && part
-                        .chars()
-                        .all(|c| c.is_alphanumeric() || "-_.:".contains(c))
-            };
-            (text.split('/').count() <= 3 && text.split('/').all(valid)).then(|| text.to_owned())
+            let source = ProviderSource::parse(text);
+            let is_built_in = [ProviderSource::TERRAFORM, ProviderSource::PURLIN];
+            (source.parts().is_some()
+                || source.implied().is_some()
+                || is_built_in.contains(&source.as_str()))
+            .then(|| text.to_owned())
         },
     );
     let version = arguments.parsed("version", A_CONSTRAINT, |text| {

@@ -64,7 +64,7 @@ pub fn find_tests(files: &dyn Files, folder: &str) -> (Vec<TestFile>, Diagnostic
         Some(TestFile { path, runs })
     };
     let found = paths.into_iter().filter_map(read).collect();
-    (found, loader.finish().1)
+    (found, loader.finish(files).1)
 }
 
 impl Loader {

@@ -56,7 +56,7 @@ pub fn load_test(
     }
     // A folder may hold nothing but tests of other modules.
     (loader.faults).retain(|fault| fault.code != "no_configuration");
-    loader.finish()
+    loader.finish(files)
 }
 
 impl Loader {

@@ -1,6 +1,7 @@
 //! Version constraints, such as `>= 1.5, < 2.0`.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
+use std::fmt;
 
 /// The release of OpenTofu whose language this is.
 pub(super) const LANGUAGE_LEVEL: (u64, u64) = (1, 11);
@@ -12,7 +13,7 @@ pub fn language_version() -> String {
 #[derive(Clone, Debug)]
 pub struct VersionConstraints(Vec<(&'static str, Version)>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Version {
     /// As many as were written, and at least one.
     numbers: Vec<u64>,
@@ -35,9 +36,15 @@ impl Version {
         [0, 1, 2].map(|at| self.numbers.get(at).copied().unwrap_or(0))
     }
 
+    /// In a prerelease, numbers are compared as such, and come before words.
+    fn rank(&self) -> ([u64; 3], bool, Vec<Result<u64, &str>>) {
+        let parts = self.prerelease.split('.');
+        let parts = parts.map(|part| part.parse().map_err(|_| part));
+        (self.padded(), self.prerelease.is_empty(), parts.collect())
+    }
+
     fn meets(&self, operator: &str, bound: &Self) -> bool {
-        let rank = |version: &Self| (version.padded(), version.prerelease.is_empty());
-        let order = (rank(self), &self.prerelease).cmp(&(rank(bound), &bound.prerelease));
+        let order = self.rank().cmp(&bound.rank());
         match operator {
             "~>" => {
                 let fixed = &bound.numbers[..bound.numbers.len() - 1];
@@ -72,12 +79,35 @@ impl VersionConstraints {
     /// Whether a version, such as `1.2.0`, meets every constraint. A prerelease must also be named
     /// exactly by one of them.
     pub fn allows(&self, version: &str) -> bool {
+        let is_exact = |(operator, _): &(&str, Version)| matches!(*operator, "" | "=");
+        let is_release = Version::parse(version).is_some_and(|v| v.prerelease.is_empty());
+        self.are_met_by(version) && (is_release || self.0.iter().any(is_exact))
+    }
+
+    /// As [`Self::allows`], for a prerelease that something else has named.
+    pub(super) fn are_met_by(&self, version: &str) -> bool {
         Version::parse(version).is_some_and(|version| {
-            let meets = |(operator, bound): &(&str, Version)| version.meets(operator, bound);
-            let is_exact = |(operator, _): &(&str, Version)| matches!(*operator, "" | "=");
-            self.0.iter().all(meets)
-                && (version.prerelease.is_empty() || self.0.iter().any(is_exact))
+            (self.0.iter()).all(|(operator, bound)| version.meets(operator, bound))
         })
+    }
+
+    /// Joins the constraints on one provider, in the only form and order that a lock file may have
+    /// them. There, `~> 1` means `~> 1.0`.
+    pub fn for_provider(all: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Vec::from_iter(all.into_iter().flat_map(|each| each.0));
+        for (operator, bound) in &mut all {
+            let is_short = *operator == "~>" && bound.numbers.len() < 3;
+            bound.numbers.resize(if is_short { 2 } else { 3 }, 0);
+            *operator = operator.trim_start_matches('=');
+        }
+        let order = |(operator, bound): &(&str, Version)| {
+            let operators = [">", ">=", "", "~>", "<=", "<", "!="];
+            let position = operators.iter().position(|other| other == operator);
+            (position, Reverse(bound.numbers.len()))
+        };
+        all.sort_by(|a, b| (a.1.rank(), order(a)).cmp(&(b.1.rank(), order(b))));
+        all.dedup();
+        Self(all)
     }
 
     /// The newest of the versions that are allowed.
@@ -90,5 +120,16 @@ impl VersionConstraints {
     pub(super) fn allow_language_level(&self) -> bool {
         let (major, minor) = LANGUAGE_LEVEL;
         (0..100).any(|patch| self.allows(&format!("{major}.{minor}.{patch}")))
+    }
+}
+
+impl fmt::Display for VersionConstraints {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |(operator, bound): &(&str, Version)| {
+            let numbers = Vec::from_iter(bound.numbers.iter().map(u64::to_string)).join(".");
+            let text = format!("{operator} {numbers}-{}", bound.prerelease);
+            text.trim_start().trim_end_matches('-').to_owned()
+        };
+        f.write_str(&Vec::from_iter(self.0.iter().map(text)).join(", "))
     }
 }

@@ -242,7 +242,7 @@ fn settings_are_read_and_a_backend_warns() {
         config
             .provider_source(&ProviderAddress::new("cloud", None))
             .as_str(),
-        "hashicorp/aws"
+        "registry.opentofu.org/hashicorp/aws"
     );
     let aws = purlin_model::ProviderSource::parse("hashicorp/aws");
     let refused = |version| config.check_provider_version(&aws, version).has_errors();

@@ -2,6 +2,7 @@
 
 mod module;
 mod parse;
+mod source;
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use module::{CallPath, ModulePath, ModuleStep};
 pub use parse::{AddressPrefix, ParseAddressError};
+pub use source::ProviderSource;
 
 /// Tells apart the instances of a block with `count` or `for_each`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -149,40 +151,6 @@ impl ProviderAddress {
             key,
             ..self.clone()
         }
-    }
-}
-
-/// Which provider: a plugin's bare name, such as `fs`, or a registry source.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ProviderSource(Arc<str>);
-
-impl ProviderSource {
-    /// The engine's own `terraform_data`.
-    pub const TERRAFORM: &str = "terraform.io/builtin/terraform";
-    /// The engine's own `purlin_stack`.
-    pub const PURLIN: &str = "purlin";
-    const MOCK: &str = "mock of ";
-
-    pub fn parse(text: &str) -> Self {
-        match text.to_lowercase().as_str() {
-            "terraform" => Self(Self::TERRAFORM.into()),
-            other => Self(other.into()),
-        }
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The source of a mock of this provider. Rows remember it, so a made-up object can never
-    /// reach the real one.
-    pub fn mock(&self) -> Self {
-        Self(format!("{}{}", Self::MOCK, self.0).into())
-    }
-
-    /// The provider that this is a mock of.
-    pub fn mocked(&self) -> Option<Self> {
-        Some(Self(self.0.strip_prefix(Self::MOCK)?.into()))
     }
 }
 

@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use purlin_model::{Diagnostic, nearest};
+use purlin_model::{Diagnostic, ProviderSource, nearest};
 
+use super::bridged::{BRIDGE, Bridged};
 use crate::caller::Caller;
 
 const PREFIX: &str = "purlin-provider-";
@@ -16,6 +17,8 @@ const PREFIX: &str = "purlin-provider-";
 pub struct Program {
     pub name: String,
     pub path: PathBuf,
+    /// The Terraform provider that it serves, if it is the bridge.
+    pub bridged: Option<Bridged>,
     build: (u64, Option<SystemTime>),
 }
 
@@ -25,12 +28,14 @@ impl Program {
         (file.is_file() && file.mode() & 0o111 != 0).then(|| Self {
             name: name.to_owned(),
             path,
+            bridged: None,
             build: (file.len(), file.modified().ok()),
         })
     }
 
     pub fn is_unchanged(&self) -> bool {
-        Self::at(&self.name, self.path.clone()).as_ref() == Some(self)
+        Self::at(&self.name, self.path.clone()).is_some_and(|now| now.build == self.build)
+            && self.bridged.as_ref().is_none_or(Bridged::is_unchanged)
     }
 }
 
@@ -47,13 +52,48 @@ pub fn folders(engine: &Path, caller: &Caller) -> Vec<PathBuf> {
     beside.into_iter().chain(plugins).collect()
 }
 
-pub fn find(name: &str, folders: &[PathBuf]) -> Result<Program, Diagnostic> {
-    let missing = |summary| Diagnostic::error("missing_provider", summary);
-    if name.contains('/') {
-        return Err(missing(format!("the provider {name:?} is not available"))
-            .with_detail("Terraform providers are not supported yet.")
-            .with_help(available(&installed(folders))));
+/// A native provider's program, or the bridge with a Terraform provider's verified package.
+pub fn program(
+    source: &ProviderSource,
+    folders: &[PathBuf],
+    caller: &Caller,
+) -> Result<Program, Diagnostic> {
+    if source.parts().is_none() {
+        return find(source.as_str(), folders);
     }
+    let bridged = Bridged::find(source, caller).map_err(|e| or_native(e, source, folders))?;
+    let bridge = find(BRIDGE, folders).map_err(|error| {
+        error.with_help("It runs Terraform providers, and comes with Purlin. Reinstall Purlin.")
+    })?;
+    Ok(Program {
+        name: source.to_string(),
+        bridged: Some(bridged),
+        ..bridge
+    })
+}
+
+/// `hashicorp/NAME` may have been inferred from a native provider that is misspelt or missing.
+fn or_native(mut error: Diagnostic, source: &ProviderSource, folders: &[PathBuf]) -> Diagnostic {
+    let name = source.name();
+    if error.code == "missing_provider"
+        && ProviderSource::parse(name).implied().as_ref() == Some(source)
+        && let Err(native) = find(name, folders)
+    {
+        error.detail = format!("{}\nNor is it native. {}", error.detail, native.detail);
+        if let Some(similar) = nearest(name, installed(folders).iter().map(String::as_str)) {
+            error.help = format!("{} Or did you mean {similar:?}?", error.help);
+        }
+    }
+    error
+}
+
+/// Whether a native provider's file is there, even if it cannot be run.
+pub fn is_present(name: &str, folders: &[PathBuf]) -> bool {
+    (folders.iter()).any(|folder| folder.join(format!("{PREFIX}{name}")).is_file())
+}
+
+fn find(name: &str, folders: &[PathBuf]) -> Result<Program, Diagnostic> {
+    let missing = |summary| Diagnostic::error("missing_provider", summary);
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
     if name.is_empty() || !name.bytes().all(plain) {
         return Err(missing(format!("{name:?} is not a provider's name"))
@@ -86,6 +126,7 @@ fn installed(folders: &[PathBuf]) -> Vec<String> {
         Program::at(file.to_str()?.strip_prefix(PREFIX)?, entry.path())
     });
     let mut names: Vec<String> = programs.map(|program| program.name).collect();
+    names.retain(|name| name != BRIDGE);
     names.sort();
     names.dedup();
     names
@@ -121,12 +162,6 @@ mod tests {
         assert_eq!(misspelt.help, "Did you mean \"cloud\"?");
         assert!(misspelt.detail.contains("/absent\n"));
         assert!(lookup("inert").unwrap_err().help.ends_with("executable."));
-        assert!(
-            lookup("hashicorp/aws")
-                .unwrap_err()
-                .detail
-                .contains("not supported")
-        );
     }
 
     #[test]

@@ -5,6 +5,7 @@
 //!
 //! [`Process`]: process::Process
 
+mod bridged;
 mod discovery;
 mod handshake;
 mod instance;
@@ -21,8 +22,10 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use purlin_model::provider::{Provider, Providers};
-use purlin_model::{Diagnostics, ProviderSource};
+use purlin_model::{Diagnostic, Diagnostics, ProviderSource};
+use tokio::task::spawn_blocking;
 
+pub use self::bridged::is_native;
 use self::discovery::Program;
 use self::plugin::Plugin;
 use self::process::Launcher;
@@ -123,7 +126,10 @@ impl Session {
 impl Providers for Session {
     async fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
         let folders = discovery::folders(&self.host.engine, &self.caller);
-        let plugin = self.plugin(discovery::find(source.as_str(), &folders)?);
+        let (source, caller) = (source.clone(), self.caller.clone());
+        let found = spawn_blocking(move || discovery::program(&source, &folders, &caller)).await;
+        let found = found.map_err(|error| Diagnostic::error("internal_error", error.to_string()));
+        let plugin = self.plugin(found.flatten()?);
         Ok(Arc::new(PluginProvider::open(plugin).await?))
     }
 }

@@ -24,6 +24,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::transport::Channel;
 
+use super::bridged::Bridged;
 use super::discovery::Program;
 use super::handshake;
 use super::masking::Secrets;
@@ -139,6 +140,7 @@ impl Launcher {
             .env(VERSIONS_VARIABLE, PROTOCOL_VERSION.to_string())
             .env(SOCKET_VARIABLE, socket)
             .env(SOURCE_VARIABLE, &program.name)
+            .envs(program.bridged.iter().flat_map(Bridged::variables))
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let (mut child, group) = self.reaper.spawn(command).await?;

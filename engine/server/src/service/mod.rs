@@ -9,6 +9,7 @@ mod migrating;
 mod outbox;
 mod planning;
 mod queries;
+mod requirements;
 mod runs;
 mod stacks;
 mod stages;
@@ -254,6 +255,15 @@ impl pb::engine_server::Engine for Service {
     async fn describe(&self, request: Request<pb::DescribeRequest>) -> Reply<pb::DescribeResponse> {
         let request = request.into_inner();
         self.query(async |_| describing::describe(request)).await
+    }
+
+    async fn list_providers(
+        &self,
+        request: Request<pb::ListProvidersRequest>,
+    ) -> Reply<pb::ListProvidersResponse> {
+        let request = request.into_inner();
+        self.query(async |engine| requirements::list(engine, request).await)
+            .await
     }
 
     async fn list_rows(

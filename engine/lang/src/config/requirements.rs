@@ -1,0 +1,78 @@
+//! Which providers a configuration needs, and what a source that leaves parts out means.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purlin_model::{CallPath, ProviderSource};
+
+use super::{Config, Module};
+
+/// One module's need for one provider.
+pub struct RequiredProvider {
+    pub module: CallPath,
+    pub source: ProviderSource,
+    /// As written.
+    pub constraints: Option<String>,
+    /// The module gives only its bare name.
+    pub by_name: bool,
+}
+
+impl Config {
+    /// Settles what each source means, for all modules alike, since they share `provider` blocks.
+    ///
+    /// A bare name is `hashicorp/NAME` if a module names that, or else unless `is_native` says
+    /// otherwise. A provider of the default registry is on Terraform's if a module names it there.
+    pub(crate) fn infer_sources(&mut self, is_native: impl Fn(&ProviderSource) -> bool) {
+        let written = self.modules.iter().flat_map(|module| {
+            (module.provider_names().into_iter()).map(|name| module.provider_source(name))
+        });
+        let written: BTreeSet<ProviderSource> = written.collect();
+        let meaning = |source: &ProviderSource| {
+            let full = source.implied().unwrap_or_else(|| source.clone());
+            let terraforms = full.on_terraform_registry();
+            let meant = match written.contains(&terraforms) {
+                true => terraforms,
+                false if written.contains(&full) || !is_native(source) => full,
+                false => source.clone(),
+            };
+            (source.clone(), meant)
+        };
+        self.meanings = BTreeMap::from_iter(written.iter().map(meaning));
+    }
+
+    pub(crate) fn meaning(&self, written: ProviderSource) -> ProviderSource {
+        self.meanings.get(&written).cloned().unwrap_or(written)
+    }
+
+    /// Callers come first.
+    pub fn required_providers(&self) -> Vec<RequiredProvider> {
+        let names = Vec::from_iter(self.modules.iter().map(Module::provider_names));
+        let mut required = Vec::new();
+        for node in &self.nodes {
+            let module = &self.modules[node.module];
+            for &name in &names[node.module] {
+                let written = module.provider_source(name);
+                let version = (module.requirements.get(name)).and_then(|r| r.version.as_ref());
+                required.push(RequiredProvider {
+                    module: node.path.clone(),
+                    by_name: written.implied().is_some(),
+                    source: self.meaning(written),
+                    constraints: version.map(|(text, _)| text.clone()),
+                });
+            }
+        }
+        required
+    }
+}
+
+impl Module {
+    /// The local names of all the providers that it mentions.
+    fn provider_names(&self) -> BTreeSet<&str> {
+        let passed = self.calls.iter().flat_map(|call| call.providers.values());
+        let chosen = self.resources.iter().map(|block| &block.provider);
+        let addresses = (chosen.chain(passed).map(|choice| &choice.address))
+            .chain(self.providers.iter().map(|block| &block.address));
+        (addresses.map(|address| &*address.name))
+            .chain(self.requirements.keys().map(String::as_str))
+            .collect()
+    }
+}

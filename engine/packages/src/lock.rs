@@ -1,0 +1,176 @@
+//! `.terraform.lock.hcl`: the version chosen for each provider, and the hashes that it may have.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use purlin_model::{Diagnostic, ProviderSource};
+
+use crate::syntax::{self, Entry, Flaw};
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LockFile {
+    pub providers: BTreeMap<ProviderSource, Locked>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Locked {
+    pub version: String,
+    /// Only for people to read. Empty if there are none.
+    pub constraints: String,
+    /// For any platform. Those of unknown schemes are kept, and match nothing.
+    pub hashes: BTreeSet<String>,
+}
+
+impl LockFile {
+    /// A folder without one has an empty one.
+    pub fn read(folder: &Path) -> Result<Self, Diagnostic> {
+        let help = "Mend it, or restore it from version control. To choose every version afresh, \
+                    delete it and run `purlin init`.";
+        syntax::read(&folder.join(LOCK_FILE), "invalid_lock_file", Self::of)
+            .map_err(|error| error.with_help(help))
+    }
+
+    fn of(entries: Vec<Entry>) -> Result<Self, Flaw> {
+        let mut providers = BTreeMap::new();
+        for entry in &entries {
+            if entry.name != "provider" {
+                return Err(entry.flaw("is not a block that a lock file has"));
+            }
+            for block in entry.entries()? {
+                let source = ProviderSource::parse(&block.name);
+                if source.parts().is_none() || source.as_str() != block.name {
+                    return Err(block.flaw("is not HOST/NAMESPACE/TYPE in lower case"));
+                } else if providers.insert(source, Locked::of(block)?).is_some() {
+                    return Err(block.flaw("is listed twice"));
+                }
+            }
+        }
+        Ok(Self { providers })
+    }
+
+    /// A provider's entry, and the source that it is under. For a source without a host, Terraform
+    /// writes its own registry's.
+    pub fn find(&self, source: &ProviderSource) -> Option<(&ProviderSource, &Locked)> {
+        let terraforms = || (self.providers).get_key_value(&source.on_terraform_registry());
+        self.providers.get_key_value(source).or_else(terraforms)
+    }
+
+    /// Replaces the file in one step, or the file that it links to.
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        let path = folder.join(LOCK_FILE);
+        let path = path.canonicalize().unwrap_or(path);
+        let permissions = path.metadata().map(|file| file.permissions());
+        let mut file = tempfile::Builder::new()
+            .prefix(LOCK_FILE)
+            .permissions(permissions.unwrap_or(Permissions::from_mode(0o666)))
+            .tempfile_in(path.parent().unwrap_or(folder))?;
+        file.write_all(self.to_string().as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+impl Locked {
+    fn of(block: &Entry) -> Result<Self, Flaw> {
+        let mut locked = Self::default();
+        for entry in block.entries()? {
+            match entry.name.as_str() {
+                "version" if is_version(entry.text()?) => locked.version = entry.text()?.into(),
+                "version" => return Err(entry.flaw("must be like 1.2.0")),
+                "constraints" => locked.constraints = entry.text()?.into(),
+                "hashes" => (locked.hashes).extend(entry.texts()?.into_iter().map(String::from)),
+                _ => return Err(entry.flaw("is not an argument that a lock file has")),
+            }
+        }
+        match locked.version.is_empty() {
+            true => Err(block.flaw("has no version")),
+            false => Ok(locked),
+        }
+    }
+}
+
+/// Whether this is one whole version, such as `1.2.0` or `2.0.0-rc.1`, and so safe in a path.
+pub fn is_version(text: &str) -> bool {
+    let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+    let is_number = |text: &str| text.parse::<u64>().is_ok_and(|n| n.to_string() == text);
+    numbers.split('.').count() == 3
+        && numbers.split('.').all(is_number)
+        && (suffix.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"-+.".contains(&byte))
+}
+
+impl Display for LockFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "# `purlin init` keeps this file. Commit it.")?;
+        let mut providers = Vec::from_iter(&self.providers);
+        providers.sort_by_key(|(source, _)| source.parts());
+        for (source, locked) in providers {
+            writeln!(f, "\nprovider \"{source}\" {{")?;
+            if locked.constraints.is_empty() {
+                writeln!(f, "  version = {:?}", locked.version)?;
+            } else {
+                writeln!(f, "  version     = {:?}", locked.version)?;
+                writeln!(f, "  constraints = {:?}", locked.constraints)?;
+            }
+            if !locked.hashes.is_empty() {
+                writeln!(f, "  hashes = [")?;
+                (locked.hashes.iter()).try_for_each(|hash| writeln!(f, "    {hash:?},"))?;
+                writeln!(f, "  ]")?;
+            }
+            writeln!(f, "}}")?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(content: impl AsRef<[u8]>) -> Result<LockFile, Diagnostic> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(LOCK_FILE), content).unwrap();
+        LockFile::read(folder.path())
+    }
+
+    #[test]
+    fn a_lock_file_reads_back_in_any_ordinary_encoding() {
+        let text = "# é\r\nprovider \"a.test/b/c\" { /* x */\r\n version = \"1.2.0-rc.1\"\r\n\
+                    constraints = \"1.2.0-rc.1\" // y\r\n hashes = [\"h1:a=\", \"h9:b\",]\r\n}";
+        let lock = read(text).unwrap();
+        assert_eq!(lock.providers.values().next().unwrap().hashes.len(), 2);
+        assert_eq!(read(lock.to_string()).unwrap(), lock);
+        let marked = format!("\u{feff}{text}");
+        let wide = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+        assert_eq!(read(marked).unwrap(), lock);
+        assert_eq!(read(wide).unwrap(), lock);
+    }
+
+    #[test]
+    fn a_damaged_lock_file_is_refused_with_its_line() {
+        let good = "provider \"a.test/b/c\" { version = \"1.0.0\" }\n";
+        for (text, problem) in [
+            ("<<<<<<< HEAD", "a name is expected"),
+            (good, "is listed twice"),
+            (r#"provider "../b/c" {}"#, "HOST/NAMESPACE/TYPE"),
+            (r#"provider "a/b/d" { version = "../1" }"#, "like 1.2.0"),
+            (r#"provider "a/b/d" {}"#, "has no version"),
+            (r#"provider "a/b/d" { hashes = "h1:" }"#, "list of strings"),
+            (r#"provider "a/b/d" { version = "1"#, "ends on its line"),
+            (&format!("a = {}", "[".repeat(100_000)), "too deeply"),
+            (&"a ".repeat(100_000), "too deeply"),
+        ] {
+            let summary = &read(format!("{good}{text}")).unwrap_err().summary;
+            assert!(
+                summary.contains("on line 2") && summary.contains(problem),
+                "{summary}"
+            );
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Terraform providers, each of which is served by a process of the bridge.
+
+use std::ffi::OsString;
+
+use purlin_model::{Diagnostic, ProviderSource};
+use purlin_packages::{LockFile, Package, Site};
+
+use super::discovery;
+use crate::caller::Caller;
+
+/// The native provider that serves them.
+pub const BRIDGE: &str = "terraform";
+/// These are never sought in a registry, even if their programs are missing.
+const SHIPPED: [&str; 2] = ["exec", "fs"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Bridged {
+    site: Site,
+    package: Package,
+}
+
+impl Bridged {
+    /// May read the whole package.
+    pub fn find(source: &ProviderSource, caller: &Caller) -> Result<Self, Diagnostic> {
+        let site = site(caller);
+        Ok(Self {
+            package: site.package(source)?,
+            site,
+        })
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        (self.site.hashes().of(&self.package.folder)).is_ok_and(|hash| hash == self.package.hash)
+    }
+
+    /// What the bridge is told, besides the source.
+    pub fn variables(&self) -> [(&'static str, OsString); 4] {
+        let package = self.package.clone();
+        [
+            ("PURLIN_PROVIDER_PACKAGE", package.folder.into()),
+            ("PURLIN_PROVIDER_VERSION", package.version.into()),
+            ("PURLIN_PROVIDER_HASH", package.hash.into()),
+            (
+                "PURLIN_PROVIDER_CACHE",
+                self.site.cache.join("schemas").into(),
+            ),
+        ]
+    }
+}
+
+/// Whether a bare name means a native provider. Once the lock file has `hashicorp/NAME`, a plugin
+/// that is installed later does not take the name over.
+pub fn is_native(name: &ProviderSource, caller: &Caller) -> bool {
+    let is_installed = || {
+        let engine = std::env::current_exe().unwrap_or_default();
+        discovery::is_present(name.as_str(), &discovery::folders(&engine, caller))
+    };
+    let is_locked = || {
+        let lock = LockFile::read(&caller.folder).unwrap_or_default();
+        (name.implied()).is_some_and(|implied| lock.find(&implied).is_some())
+    };
+    SHIPPED.contains(&name.as_str()) || (is_installed() && !is_locked())
+}
+
+fn site(caller: &Caller) -> Site {
+    Site::new(&caller.folder, &|name| {
+        caller.variable(name).map(Into::into)
+    })
+}

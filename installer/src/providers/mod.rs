@@ -1,0 +1,163 @@
+//! Keeps `.terraform/providers` and the lock file as OpenTofu does.
+//!
+//! Each version has a folder of its own, which gets its name only once it is whole and checked. The
+//! lock file is written last, in one step. So until an install has succeeded, the earlier one holds.
+
+mod mirror;
+mod origins;
+mod placing;
+
+use std::collections::BTreeMap;
+
+use purlin_lang::VersionConstraints;
+use purlin_model::{Diagnostic, ProviderSource};
+use purlin_packages::{LOCK_FILE, LockFile, Locked, Site};
+
+pub use self::origins::Origins;
+use crate::error::Error;
+use crate::folder::Claim;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The providers to install, each with the constraints of all modules.
+pub type Wanted = BTreeMap<ProviderSource, VersionConstraints>;
+
+pub struct Installer<'a> {
+    pub site: Site,
+    pub origins: Origins,
+    pub mode: Mode,
+    /// Leave the lock file's other entries alone, since something may still need them.
+    pub keep_unwanted: bool,
+    pub report: &'a dyn Fn(Event),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Keep the versions in the lock file, and add what it lacks.
+    Keep,
+    Upgrade,
+    /// Never change the lock file.
+    ReadOnly,
+}
+
+pub enum Event<'a> {
+    /// A provider and version that were installed already.
+    Kept(&'a ProviderSource, &'a str),
+    /// The same, and how it was checked.
+    Installed(&'a ProviderSource, &'a str, &'a str),
+    WroteLockFile,
+    Warning(Diagnostic),
+}
+
+impl Installer<'_> {
+    pub fn install(&self, wanted: &Wanted) -> Result<()> {
+        // The lock file is read only once no other install can be about to change it.
+        let claim = (!wanted.is_empty()).then(|| Claim::wait_for(&self.site.packages));
+        let _claim = claim.transpose()?;
+        self.revise(wanted, |before, source, constraints| {
+            self.provide(before, source, constraints)
+        })
+    }
+
+    /// Makes the lock file hold the entry that `settle` gives for each provider.
+    fn revise(
+        &self,
+        wanted: &Wanted,
+        settle: impl Fn(&LockFile, &ProviderSource, &VersionConstraints) -> Result<Entry>,
+    ) -> Result<()> {
+        let before = LockFile::read(&self.site.stack)?;
+        let mut after = match self.keep_unwanted {
+            true => before.clone(),
+            false => LockFile::default(),
+        };
+        for (source, constraints) in wanted {
+            let (listed, mut locked) = settle(&before, source, constraints)?;
+            locked.constraints = constraints.to_string();
+            after.providers.insert(listed, locked);
+        }
+        if after != before && self.mode != Mode::ReadOnly {
+            (after.write(&self.site.stack)).map_err(Error::disk("write", LOCK_FILE.as_ref()))?;
+            (self.report)(Event::WroteLockFile);
+        }
+        Ok(())
+    }
+
+    fn provide(
+        &self,
+        before: &LockFile,
+        source: &ProviderSource,
+        constraints: &VersionConstraints,
+    ) -> Result<Entry> {
+        let is_installed = |(source, locked): &Entry| self.site.verified(source, locked).is_ok();
+        let entry = self.choose(before, source, constraints, is_installed)?;
+        let is_installed = is_installed(&entry);
+        let (source, mut locked) = entry;
+        if is_installed {
+            (self.report)(Event::Kept(&source, &locked.version));
+        } else {
+            let checked = self.place(&source, &mut locked)?;
+            (self.report)(Event::Installed(&source, &locked.version, &checked));
+        }
+        Ok((source, locked))
+    }
+
+    /// The version to have, with the hashes that are trusted for it so far.
+    fn choose(
+        &self,
+        before: &LockFile,
+        source: &ProviderSource,
+        constraints: &VersionConstraints,
+        is_at_hand: impl Fn(&Entry) -> bool,
+    ) -> Result<Entry> {
+        let found = before.find(source);
+        let version = match found.filter(|_| self.mode != Mode::Upgrade) {
+            Some((_, locked)) if constraints.allows(&locked.version) => locked.version.clone(),
+            Some((_, locked)) => return Err(outdated(source, &locked.version, constraints)),
+            None if self.mode == Mode::ReadOnly => return Err(not_locked(source)),
+            None => self.origins.newest(source, constraints)?,
+        };
+        if let Some((listed, locked)) = found.filter(|(_, locked)| locked.version == version) {
+            let entry = (listed.clone(), locked.clone());
+            if listed == source || is_at_hand(&entry) || self.origins.mirror(listed, &version) {
+                return Ok(entry);
+            } else if self.mode == Mode::ReadOnly {
+                return Err(not_locked(source));
+            }
+            (self.report)(Event::Warning(changed_registry(listed, source, &version)));
+        }
+        let locked = Locked {
+            version,
+            ..Locked::default()
+        };
+        Ok((source.clone(), locked))
+    }
+}
+
+/// What the lock file says of a provider, and the source that it is listed under.
+type Entry = (ProviderSource, Locked);
+
+fn outdated(source: &ProviderSource, version: &str, wanted: &VersionConstraints) -> Diagnostic {
+    let summary = format!("{LOCK_FILE} has {source} {version}, which the configuration excludes");
+    let detail = match wanted.to_string().as_str() {
+        "" => "A prerelease must be named exactly.".to_owned(),
+        constraints => format!("Its constraints are {constraints:?}."),
+    };
+    Diagnostic::error("lock_file_outdated", summary)
+        .with_detail(detail)
+        .with_help("Run `purlin init -upgrade` to choose another version.")
+}
+
+fn not_locked(source: &ProviderSource) -> Diagnostic {
+    let summary = format!("{LOCK_FILE} does not list {source}, and is not to be changed");
+    Diagnostic::error("lock_file_outdated", summary)
+        .with_help("Run `purlin init` without -lockfile=readonly, and commit the file.")
+}
+
+fn changed_registry(was: &ProviderSource, now: &ProviderSource, version: &str) -> Diagnostic {
+    let summary = format!("the lock file's entry for {was} becomes one for {now}");
+    Diagnostic::warning("lock_file_converted", summary)
+        .with_detail(format!(
+            "It keeps version {version}, but not its hashes, since the registries' builds may differ."
+        ))
+        .with_help("To stay with Terraform's registry, name it in the provider's source.")
+}
