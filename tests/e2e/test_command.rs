@@ -19,7 +19,13 @@ resource "terraform_data" "greeting" {
     }
   }
 }
-output "text" { value = terraform_data.greeting.output }
+output "text" {
+  value = terraform_data.greeting.output
+  precondition {
+    condition     = lower(var.name) != "root"
+    error_message = "Not root in any case."
+  }
+}
 check "short" {
   assert {
     condition     = length(var.name) < 9
@@ -122,7 +128,7 @@ fn expected_failures_must_happen_and_no_others() {
     };
     let all = [
         expecting("", "var.name"),
-        expecting("root", "terraform_data.greeting"),
+        expecting("root", "terraform_data.greeting, output.text"),
         expecting("Bartholomew", "check.short"),
         expecting("Bartholomew", "check.short").replace("plan", "apply"),
     ];
@@ -336,4 +342,34 @@ resource "terraform_data" "a" { input = var.key }
         .run("test")
         .failed_with("syntax_error")
         .never_says("hunter2");
+}
+
+#[test]
+fn a_provider_block_may_read_an_earlier_run() {
+    let configuration = r#"
+provider "fs" {
+  alias    = "each"
+  for_each = toset(["real"])
+}
+resource "fs_file" "a" {
+  provider = fs.each["k"]
+  path     = "a"
+  content  = "x"
+}
+"#;
+    let provider =
+        "provider \"fs\" {\n alias = \"each\"\n for_each = toset([run.setup.key, var.more])\n}";
+    let setup = "run \"setup\" {\n module { source = \"./setup\" }\n}";
+    let sandbox = with_test(
+        configuration,
+        &[provider, setup, &run("main", "", "fileexists(\"a\")")],
+    );
+    sandbox.write("setup/main.tf", "output \"key\" { value = \"k\" }");
+    sandbox.ok("validate");
+    sandbox.ok("test -var more=m").says("2 passed");
+    assert!(!sandbox.exists("a"));
+    sandbox
+        .run("test")
+        .failed_with("undeclared_reference")
+        .says("var.more");
 }

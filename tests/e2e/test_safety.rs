@@ -114,3 +114,14 @@ fn a_test_never_takes_over_an_object() {
     sandbox.run("test").failed_with("owned_by_someone_else");
     sandbox.assert_plan_is_empty();
 }
+
+#[test]
+fn a_mock_that_does_not_reach_its_module_is_refused() {
+    let sandbox = Sandbox::with("module \"m\" { source = \"./m\" }");
+    let module = "provider \"fs\" {}\nresource \"fs_directory\" \"a\" { path = \"a\" }";
+    sandbox.write("m/main.tf", module);
+    sandbox.write("a.tftest.hcl", "mock_provider \"fs\" {}\nrun \"a\" {}");
+    sandbox.run("test").failed_with("unused_mock");
+    sandbox.edit("m/main.tf", "provider \"fs\" {}", "");
+    sandbox.ok("test");
+}

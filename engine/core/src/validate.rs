@@ -48,7 +48,9 @@ pub(crate) async fn checked_blocks<'a>(session: &Session<'a>) -> (Blocks<'a>, Di
         .map(|block| check_block(session, block))
         .buffered(session.context.limits.parallelism.get());
     diagnostics.extend(checks.flat_map(stream::iter).collect::<Vec<_>>().await);
-    diagnostics.extend(session.evaluation.outputs().err().into_iter().flatten());
+    // A test that expects an output to fail may still look at the resources.
+    let faults = session.evaluation.outputs().err().into_iter().flatten();
+    diagnostics.extend(faults.filter(|fault| !session.config.expects(fault)));
     diagnostics.sort_by_cached_key(|d| d.source.as_ref().map(|s| (s.file.clone(), s.line)));
     (blocks, diagnostics.distinct())
 }

@@ -45,6 +45,7 @@ pub fn load_test(
             loader.connect();
             loader.forgive_test_names();
             loader.mock_blocks();
+            loader.faults.extend(loader.idle_mocks());
             loader.drop_unused_providers();
             loader.restrict_imports(plans_only);
         }
@@ -256,7 +257,32 @@ impl Loader {
         }
     }
 
-    /// A file's `provider` blocks are for all of its runs, and one may read a run that is yet to come.
+    /// The mocks that nothing uses, where a real provider of that name or nearly is in use.
+    fn idle_mocks(&self) -> Faults {
+        let config = &self.config;
+        let used = BTreeSet::from_iter(config.resources.iter().map(|block| &block.provider));
+        let real = (used.iter()).filter(|used| used.alias.is_none() && !config.is_mocked(used));
+        let idle = config.root().providers.iter().filter(|block| {
+            let address = &block.address;
+            address.alias.is_none() && config.is_mocked(address) && !used.contains(address)
+        });
+        let report = |mock: &Provider| {
+            let name = &*mock.address.name;
+            let nearest = purlin_model::nearest(name, real.clone().map(|real| &*real.name))?;
+            let message = format!("nothing uses this mock, and the real {nearest} is in use");
+            let fault = Fault::new("unused_mock", mock.header, message);
+            Some(match nearest == name {
+                true => fault.help(
+                    "A mock reaches a called module that has no provider block of its own, \
+                     and the same source in required_providers as its caller.",
+                ),
+                false => fault.help("Check its name.").warning(),
+            })
+        };
+        idle.filter_map(report).collect()
+    }
+
+    /// A file's `provider` blocks are for all of its runs, and may read a run that is yet to come.
     fn drop_unused_providers(&mut self) {
         let config = &mut self.config;
         let used = BTreeSet::from_iter(config.resources.iter().map(|block| &block.provider));
