@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::config::ConfigBuilder;
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
+use ureq::typestate::AgentScope;
 use ureq::{Agent, Body, http};
 
 use crate::archive::{MAX_BYTES, too_large};
@@ -159,22 +161,30 @@ impl Response {
     }
 }
 
-/// Trusts the system's authorities, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`, and heeds the
-/// proxy variables.
+/// Heeds the proxy variables.
+fn agent() -> Agent {
+    let tls = tls_config(Vec::new()).build();
+    agent_config(tls).build().new_agent()
+}
+
+/// Trusts `more`, and the system's authorities or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
 #[allow(
     deprecated,
     reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc"
 )]
-fn agent() -> Agent {
+pub fn tls_config(more: Vec<Certificate<'static>>) -> TlsConfigBuilder {
     let found = rustls_native_certs::load_native_certs().certs;
     let roots = found
         .iter()
         .map(|der| Certificate::from_der(der).to_owned());
-    let tls = TlsConfig::builder()
+    TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(RootCerts::Specific(Arc::new(roots.collect())));
+        .root_certs(RootCerts::Specific(Arc::new(roots.chain(more).collect())))
+}
+
+pub fn agent_config(tls: TlsConfig) -> ConfigBuilder<AgentScope> {
     Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(tls)
         .user_agent(concat!("purlin/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         .max_redirects(0)
@@ -182,11 +192,10 @@ fn agent() -> Agent {
         .timeout_connect(Some(CONNECT_LIMIT))
         .timeout_per_read(Some(SILENCE_LIMIT))
         .timeout_per_write(Some(SILENCE_LIMIT))
-        .build()
-        .new_agent()
 }
 
-fn may_pass(result: &Result<http::Response<Body>, ureq::Error>) -> bool {
+/// Whether a failure is worth another try.
+pub fn may_pass(result: &Result<http::Response<Body>, ureq::Error>) -> bool {
     match result {
         Ok(response) => matches!(response.status().as_u16(), 429 | 500 | 502..=504),
         // That kind is how a refused certificate arrives.
@@ -195,15 +204,20 @@ fn may_pass(result: &Result<http::Response<Body>, ureq::Error>) -> bool {
     }
 }
 
-fn unreachable(url: &Url, error: &ureq::Error) -> Error {
-    let cause = match error {
+/// In words that hold no credential.
+pub fn cause_of(error: &ureq::Error) -> String {
+    match error {
         // These may quote the request.
         ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
             "the URL or its credentials hold a character that HTTP does not allow".to_owned()
         }
         ureq::Error::Io(error) => error.to_string(),
         _ => error.to_string(),
-    };
+    }
+}
+
+fn unreachable(url: &Url, error: &ureq::Error) -> Error {
+    let cause = cause_of(error);
     let help = match cause.contains("certificate") {
         true => "To trust a private authority, name its PEM file in SSL_CERT_FILE.",
         false => "Check the address, the network and HTTPS_PROXY.",

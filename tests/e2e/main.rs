@@ -27,6 +27,7 @@ mod questions;
 mod random_kills;
 mod refresh_only;
 mod registry;
+mod remote_state;
 mod saved_plans;
 mod scripting;
 mod secrets;

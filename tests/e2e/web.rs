@@ -102,8 +102,14 @@ impl Web {
 }
 
 fn answer(mut stream: impl Read + Write, site: &Mutex<Site>) -> io::Result<()> {
-    let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
+    let mut reader = BufReader::new(&mut stream);
+    let lines = reader.by_ref().lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    // To close with a body unread would reset the connection.
+    let length = head
+        .iter()
+        .find_map(|l| l.strip_prefix("content-length: ")?.parse().ok());
+    io::copy(&mut reader.take(length.unwrap_or(0)), &mut io::sink())?;
     let target = head.first().and_then(|line| line.split(' ').nth(1));
     let target = target.ok_or(io::ErrorKind::UnexpectedEof)?;
     let authorization = head.iter().find_map(|l| l.strip_prefix("authorization: "));

@@ -12,7 +12,7 @@ use purlin_model::event::Events;
 use purlin_model::plan::{Choice, Goal};
 use purlin_model::provider::Providers;
 use purlin_model::store::Store;
-use purlin_model::{Address, ProviderSource, RunId, StageId, Timestamp, Value};
+use purlin_model::{Address, Diagnostic, ProviderSource, RunId, StageId, Timestamp, Value};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -21,6 +21,7 @@ use uuid::Uuid;
 pub struct Context {
     pub store: Arc<dyn Store>,
     pub providers: Arc<dyn Providers>,
+    pub backends: Arc<dyn Backends>,
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub events: Arc<dyn Events>,
@@ -28,6 +29,18 @@ pub struct Context {
     pub actor: String,
     pub limits: Limits,
     pub interrupt: Interrupt,
+}
+
+/// Where Terraform keeps state, for `terraform_remote_state`.
+#[async_trait]
+pub trait Backends: Send + Sync {
+    /// A workspace's state file, or `None` if it has none.
+    async fn fetch(
+        &self,
+        backend: &str,
+        config: &Value,
+        workspace: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, Diagnostic>;
 }
 
 #[async_trait]

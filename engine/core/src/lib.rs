@@ -26,7 +26,8 @@ mod validate;
 
 pub use apply::apply;
 pub use context::{
-    Answer, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source, StateEdit,
+    Answer, Backends, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source,
+    StateEdit,
 };
 pub use migration::{Export, ExportOptions, Reader, export, refuse_overlooked_state};
 pub use mock::{MockProviders, MockValues};

@@ -5,6 +5,7 @@
 //!
 //! This crate must not know any lifecycle rule. It never decides what happens to a resource.
 
+mod backends;
 mod caller;
 mod files;
 mod lifetime;

@@ -1,5 +1,6 @@
 //! The providers that live inside the engine. The rest of the core treats them like any other.
 
+mod remote_state;
 mod stack;
 mod terraform_data;
 
@@ -16,13 +17,13 @@ pub(crate) use terraform_data::mark_echoes;
 use crate::Context;
 
 pub(crate) fn open(source: &ProviderSource, context: &Context) -> Option<Arc<dyn Provider>> {
-    let (schema, instance): (_, Arc<dyn Instance>) = match source.as_str() {
+    let (schemas, instance): (_, Arc<dyn Instance>) = match source.as_str() {
         ProviderSource::TERRAFORM => (
-            terraform_data::schema(),
-            Arc::new(terraform_data::TerraformData),
+            vec![terraform_data::schema(), remote_state::schema()],
+            Arc::new(terraform_data::Terraform(context.backends.clone())),
         ),
         ProviderSource::PURLIN => (
-            stack::schema(),
+            vec![stack::schema()],
             Arc::new(stack::StackReader(context.store.clone())),
         ),
         _ => return None,
@@ -31,17 +32,17 @@ pub(crate) fn open(source: &ProviderSource, context: &Context) -> Option<Arc<dyn
         description: Description {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             config: Schema::default(),
-            types: [(schema.kind, schema.name.clone())].into(),
+            types: schemas.iter().map(|s| (s.kind, s.name.clone())).collect(),
         },
-        schema: Arc::new(schema),
+        schemas: schemas.into_iter().map(Arc::new).collect(),
         instance,
     }))
 }
 
-/// A provider of one type, with nothing to configure.
+/// A provider with nothing to configure.
 struct Builtin {
     description: Description,
-    schema: Arc<TypeSchema>,
+    schemas: Vec<Arc<TypeSchema>>,
     instance: Arc<dyn Instance>,
 }
 
@@ -56,7 +57,8 @@ impl Provider for Builtin {
         kind: BlockKind,
         name: &str,
     ) -> Result<Option<Arc<TypeSchema>>, Diagnostics> {
-        Ok((self.schema.kind == kind && self.schema.name == name).then(|| self.schema.clone()))
+        let mut schemas = self.schemas.iter();
+        Ok(schemas.find(|s| s.kind == kind && s.name == name).cloned())
     }
 
     async fn configure(&self, _config: &Value) -> Reply<Configured> {

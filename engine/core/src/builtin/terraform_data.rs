@@ -1,5 +1,7 @@
 //! `terraform_data`: a value with a lifecycle and no object behind it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use purlin_model::plan::Planned;
 use purlin_model::provider::{
@@ -10,11 +12,12 @@ use purlin_model::row::{Object, Origin, Private};
 use purlin_model::schema::{Traits, TypeSchema};
 use purlin_model::{BlockKind, KnownValue, Path, Presence, ProviderSource, Schema, Type, Value};
 
-use crate::statefile;
+use crate::{Backends, statefile};
 
 const TRIGGERS: &str = "triggers_replace";
 
-pub(super) struct TerraformData;
+/// The provider `terraform`. Its one data source is in `remote_state`.
+pub(super) struct Terraform(pub Arc<dyn Backends>);
 
 pub(super) fn schema() -> TypeSchema {
     TypeSchema {
@@ -70,7 +73,7 @@ pub(crate) fn mark_echoes(origin: &Origin, inputs: &Value, imported: Value) -> V
 }
 
 #[async_trait]
-impl Instance for TerraformData {
+impl Instance for Terraform {
     async fn import(&self, subject: Subject<'_>, imported: Imported<'_>) -> Reply<Converted> {
         let json = serde_json::from_str(imported.json).ok();
         let ty = statefile::stored_type(&schema().schema);
@@ -127,6 +130,11 @@ impl Instance for TerraformData {
         };
         let output = field(request.desired.inputs, "input");
         Reply::ok(object(id, output))
+    }
+
+    async fn invoke(&self, _: Call<'_>, inputs: &Value) -> Reply<Value> {
+        let found = super::remote_state::read(&*self.0, inputs).await;
+        found.map_or_else(Reply::error, Reply::ok)
     }
 
     async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {

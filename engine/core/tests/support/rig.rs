@@ -87,6 +87,20 @@ impl<S: Script> Clock for Link<S> {
     }
 }
 
+struct EmptyBackends;
+
+#[async_trait]
+impl purlin_core::Backends for EmptyBackends {
+    async fn fetch(
+        &self,
+        _: &str,
+        _: &purlin_model::Value,
+        _: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, purlin_model::Diagnostic> {
+        Ok(None)
+    }
+}
+
 impl<S: Script> Random for Link<S> {
     fn uuid(&self) -> Uuid {
         let mut shared = self.lock();
@@ -192,6 +206,7 @@ impl<S: Script> Rig<S> {
                 installed: self.installed.clone(),
                 applying,
             }),
+            backends: Arc::new(EmptyBackends),
             clock: Arc::new(link.clone()),
             random: Arc::new(link.clone()),
             events: Arc::new(link.clone()),

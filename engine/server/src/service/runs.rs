@@ -121,6 +121,7 @@ impl Run {
         Context {
             store,
             providers: providers.clone(),
+            backends: caller.clone(),
             clock: Arc::new(System),
             random: Arc::new(System),
             events: self.outbox.clone(),

@@ -1,0 +1,61 @@
+//! `data "terraform_remote_state"`: the outputs in a state file that a backend holds.
+
+use purlin_model::schema::{Traits, TypeSchema};
+use purlin_model::{BlockKind, Diagnostic, Path, Presence, Schema, Type, Value};
+
+use crate::Backends;
+use crate::statefile::StateFile;
+
+pub(super) fn schema() -> TypeSchema {
+    TypeSchema {
+        kind: BlockKind::Data,
+        name: "terraform_remote_state".to_owned(),
+        schema: Schema::of([
+            ("backend", Type::String, Presence::Required),
+            ("config", Type::Dynamic, Presence::Optional),
+            ("defaults", Type::Dynamic, Presence::Optional),
+            ("outputs", Type::Dynamic, Presence::Computed),
+            ("workspace", Type::String, Presence::Optional),
+        ]),
+        version: 0,
+        traits: Traits::default(),
+    }
+}
+
+pub(super) async fn read(backends: &dyn Backends, inputs: &Value) -> Result<Value, Diagnostic> {
+    let null = Value::null(Type::Dynamic);
+    let input = |name| inputs.attribute(name).unwrap_or(&null);
+    let invalid = |name: &str, rule: &str| {
+        let error = Diagnostic::error("invalid_value", format!("`{name}` {rule}"));
+        Err(error.with_path(Path::attribute(name)))
+    };
+    let (backend, defaults) = (input("backend"), input("defaults"));
+    if !defaults.is_null() && defaults.fields().is_none() {
+        return invalid("defaults", "must be an object");
+    } else if backend.marks().sensitive {
+        return invalid("backend", "cannot be sensitive");
+    }
+    let (backend, workspace) = (
+        backend.as_str().unwrap_or_default(),
+        input("workspace").as_str(),
+    );
+    let Some(content) = backends.fetch(backend, input("config"), workspace).await? else {
+        let summary = format!("the {backend} backend has no state there");
+        return Err(Diagnostic::error("remote_state_not_found", summary)
+            .with_help("Check `config` and `workspace`, and apply that stack first."));
+    };
+    let stored = StateFile::read(&content).and_then(|file| file.output_values());
+    let stored = stored.map_err(|error| match error.code.as_str() {
+        "invalid_state" => error.with_help("Check that `config` leads to a state file."),
+        _ => error,
+    })?;
+    let fallbacks = defaults.fields().into_iter().flatten();
+    let fallbacks =
+        fallbacks.map(|(name, v)| (name.clone(), v.clone().with_marks(defaults.marks())));
+    // As in OpenTofu, an output that was sensitive there is not sensitive here.
+    let stored = stored
+        .into_iter()
+        .map(|(name, value)| (name, value.unmarked_deep()));
+    let outputs = Value::object(fallbacks.chain(stored));
+    Ok(Value::object([("outputs".to_owned(), outputs)]))
+}
