@@ -122,6 +122,7 @@ pub fn from_engine(event: &Event, operation: Operation, counts: &PlanCounts) -> 
                 "instance_id": question.instance_id,
                 "kind": "unknown_outcome",
                 "choices": [enum_name(question.choice().as_str_name(), "CHOICE_")],
+                "candidate": optional(&question.candidate),
             }),
         ),
         Event::Done(_) | Event::Test(_) => return None,

@@ -51,6 +51,7 @@ fn every_kind_of_event() {
             address: "thing.b".into(),
             instance_id: "i1".into(),
             choice: Choice::Forget.into(),
+            candidate: "b-1".into(),
         }),
         Event::Done(Default::default()),
     ];

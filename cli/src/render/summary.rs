@@ -48,6 +48,13 @@ pub fn questions<'a>(questions: impl IntoIterator<Item = &'a Question>) -> Strin
             shell_word(&format!("-link={address}=ID")),
             shell_word(&format!("-answer={address}={choice}")),
         );
+        if !question.candidate.is_empty() {
+            put!(
+                out,
+                "\n  An object that matches the configuration exists. If that call made it, use:\n\n    {}\n",
+                shell_word(&format!("-link={address}={}", question.candidate)),
+            );
+        }
     }
     out
 }

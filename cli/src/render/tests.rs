@@ -216,6 +216,7 @@ fn no_text_reaches_the_terminal_as_a_command() {
             address: evil.into(),
             instance_id: evil.into(),
             choice: 1,
+            candidate: evil.into(),
         }]),
         history(&ListHistoryResponse {
             actor: evil.into(),
@@ -321,6 +322,7 @@ fn the_end_of_an_apply() {
         address: "thing.d[\"it's\"]".into(),
         instance_id: "i1".into(),
         choice: Choice::Recreate.into(),
+        candidate: String::new(),
     };
     let failed = apply_summary(Goal::Converge, Exit::Failed, &tally);
     assert_snapshot!(plain(&(destroyed + &questions(&[question]) + &failed)));

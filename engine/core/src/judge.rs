@@ -216,6 +216,7 @@ pub(crate) async fn foresee(endpoint: &Endpoint<'_>, wanted: &Wanted) -> Fallibl
         new: wanted.desired(),
         object: None,
         partly_created: false,
+        ignored: &[],
     };
     let diff = match endpoint.traits().diff_creates {
         true => endpoint.diff(comparison).await?,
@@ -238,6 +239,7 @@ pub(crate) async fn judge(
         new: wanted.desired(),
         object: generation.object(),
         partly_created: generation.creation().is_some(),
+        ignored: endpoint.ignored(),
     };
     let mut diff = match traits.diff && old.is_known() {
         true => endpoint.diff(comparison).await?,

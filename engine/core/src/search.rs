@@ -2,21 +2,58 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use purlin_model::plan::Holder;
+use purlin_model::plan::{Choice, Holder, Question};
 use purlin_model::provider::{Finding, Query};
-use purlin_model::row::{Generation, Identity, ResourceRow, Row};
+use purlin_model::row::{Generation, Identity, Locator, ResourceRow, Row};
 use purlin_model::{Address, Diagnostic, StageId, Value, nearest};
 
-use crate::session::{Endpoint, Fallible};
+use crate::session::{Endpoint, Fallible, Fault};
 
 /// Asks whether an object with these inputs, or this instance id, exists.
 pub(crate) async fn probe(endpoint: &Endpoint<'_>, inputs: &Value) -> Fallible<Finding> {
+    match endpoint.traits().unmarked {
+        true => Ok(Finding::CannotTell),
+        false => read_by_inputs(endpoint, inputs).await,
+    }
+}
+
+async fn read_by_inputs(endpoint: &Endpoint<'_>, inputs: &Value) -> Fallible<Finding> {
     let query = Query {
         inputs,
         object: None,
         locator: None,
     };
     endpoint.read(query).await
+}
+
+/// What to ask about a create that got no reply. Where objects bear no mark, a match is only
+/// offered. It is not even that beside another generation, whose object it may well be.
+pub(crate) async fn question(
+    endpoint: &Endpoint<'_>,
+    row: &ResourceRow,
+    generation: &Generation,
+    choice: Choice,
+) -> Fallible<Question> {
+    let searchable = endpoint.traits().unmarked && row.chain.is_empty() && !row.no_probe;
+    let finding = match searchable {
+        true => read_by_inputs(endpoint, &generation.declared.inputs).await,
+        false => Ok(Finding::CannotTell),
+    };
+    let candidate = match finding {
+        Ok(Finding::Found { object, .. }) => match object.locator {
+            Some(Locator::ImportId(id)) => Some(id),
+            _ => None,
+        },
+        Err(Fault::Interrupted) => return Err(Fault::Interrupted),
+        // Many providers report a missing object as an error. The question stands either way.
+        Ok(_) | Err(Fault::Failed(_)) => None,
+    };
+    Ok(Question {
+        address: endpoint.address.clone(),
+        instance_id: generation.instance_id,
+        choice,
+        candidate,
+    })
 }
 
 /// Probes for an unfinished generation, unless the search could find the wrong object.

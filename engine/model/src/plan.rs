@@ -204,6 +204,9 @@ pub enum Order {
 pub struct Planned {
     pub attributes: Value,
     pub private: Private,
+    /// The result is not held to it.
+    #[serde(default)]
+    pub approximate: bool,
 }
 
 /// A row that holds an object.
@@ -220,6 +223,9 @@ pub struct Question {
     pub instance_id: InstanceId,
     /// The one answer that fits, other than a link.
     pub choice: Choice,
+    /// The id, for a link, of an object that matches the inputs. It may be someone else's.
+    #[serde(default)]
+    pub candidate: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

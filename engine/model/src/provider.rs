@@ -202,6 +202,8 @@ pub struct Comparison<'a> {
     pub new: Desired<'a>,
     pub object: Option<&'a Object>,
     pub partly_created: bool,
+    /// For a type that applies `ignore_changes` itself. The root path stands for `all`.
+    pub ignored: &'a [Path],
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -228,6 +230,8 @@ pub struct Reconcile<'a> {
     pub old_inputs: Option<&'a Value>,
     pub object: Option<&'a Object>,
     pub planned: Option<&'a Planned>,
+    /// As in [`Comparison`].
+    pub ignored: &'a [Path],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

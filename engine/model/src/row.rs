@@ -189,6 +189,9 @@ pub struct Object {
     pub private: Private,
     pub physical_id: Option<String>,
     pub locator: Option<Locator>,
+    /// Of the form that a [`Locator::Identity`] has.
+    #[serde(default)]
+    pub identity_version: u64,
 }
 
 /// Bytes that only their provider understands. They may be secret.

@@ -85,6 +85,9 @@ pub struct Traits {
     pub has_local_mode: bool,
     pub aliases: BTreeSet<String>,
     pub own_timeouts: bool,
+    pub unmarked: bool,
+    pub own_ignore_changes: bool,
+    pub taints_partial: bool,
 }
 
 impl Presence {

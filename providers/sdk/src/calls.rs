@@ -184,6 +184,7 @@ impl From<State> for v1::ObjectState {
             private: state.private,
             physical_id: state.physical_id,
             locator: state.import_id.map(locator),
+            identity_version: 0,
         }
     }
 }

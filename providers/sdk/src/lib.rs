@@ -28,7 +28,7 @@ pub use context::{Context, blocking};
 pub use error::{Error, Path, Result};
 pub use provider::Provider;
 pub use schema::{Attribute, Schema, Type};
-pub use serve::serve;
+pub use serve::{serve, serve_protocol};
 pub use traits::{Config, Operation, Resource};
 pub use value::{Kind, Number, Value};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use purlin_proto::handshake::{GREETING, PROTOCOL_VERSION, SOCKET_VARIABLE};
-use purlin_proto::v1::provider_server::ProviderServer;
+use purlin_proto::v1::provider_server::{self, ProviderServer};
 use purlin_proto::{CONNECTION_WINDOW_BYTES, MAX_MESSAGE_BYTES, STACK_BYTES, STREAM_WINDOW_BYTES};
 use tokio::net::UnixListener;
 use tokio_stream::wrappers::UnixListenerStream;
@@ -32,7 +32,23 @@ pub fn serve<C: Config>(provider: Provider<C>) -> ExitCode {
         );
         return ExitCode::FAILURE;
     };
-    match run(provider, Path::new(&socket)) {
+    serve_protocol(
+        &program,
+        Path::new(&socket),
+        Service::new(provider),
+        async {},
+    )
+}
+
+/// As [`serve`], for a provider that implements the gRPC service itself. `farewell` runs once the
+/// engine has let go.
+pub fn serve_protocol(
+    program: &str,
+    socket: &Path,
+    service: impl provider_server::Provider,
+    farewell: impl Future<Output = ()>,
+) -> ExitCode {
+    match run(service, socket, farewell) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{program}: {error}");
@@ -41,7 +57,11 @@ pub fn serve<C: Config>(provider: Provider<C>) -> ExitCode {
     }
 }
 
-fn run<C: Config>(provider: Provider<C>, socket: &Path) -> Result<(), Box<dyn Error>> {
+fn run(
+    service: impl provider_server::Provider,
+    socket: &Path,
+    farewell: impl Future<Output = ()>,
+) -> Result<(), Box<dyn Error>> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)
         .thread_stack_size(STACK_BYTES)
@@ -54,9 +74,10 @@ fn run<C: Config>(provider: Provider<C>, socket: &Path) -> Result<(), Box<dyn Er
         writeln!(io::stdout(), "{GREETING} {PROTOCOL_VERSION}")?;
         let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
         tokio::select! {
-            served = listen(provider, listener) => served?,
+            served = listen(service, listener) => served?,
             _ = tokio::io::copy(&mut input, &mut nowhere) => {}
         }
+        farewell.await;
         // The engine may be gone, and with it anyone else who would tidy up.
         std::fs::remove_file(socket).ok();
         Ok(())
@@ -66,11 +87,11 @@ fn run<C: Config>(provider: Provider<C>, socket: &Path) -> Result<(), Box<dyn Er
     outcome
 }
 
-pub(crate) async fn listen<C: Config>(
-    provider: Provider<C>,
+pub(crate) async fn listen(
+    service: impl provider_server::Provider,
     listener: UnixListener,
 ) -> Result<(), tonic::transport::Error> {
-    let service = ProviderServer::new(Service::new(provider))
+    let service = ProviderServer::new(service)
         .max_decoding_message_size(MAX_MESSAGE_BYTES)
         .max_encoding_message_size(MAX_MESSAGE_BYTES);
     Server::builder()

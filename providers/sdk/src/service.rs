@@ -241,7 +241,7 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
                 .map(|names| v1::AttributeNames { names }),
             planned: change.planned.map(|attributes| v1::PlannedState {
                 attributes: Some(attributes.into()),
-                private: Vec::new(),
+                ..Default::default()
             }),
             cannot_precreate: change.cannot_precreate,
         }))

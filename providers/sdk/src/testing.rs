@@ -13,6 +13,7 @@ use tonic::transport::Channel;
 use tonic::{Response, Status, Streaming};
 
 use crate::calls::{convert_all, locator};
+use crate::service::Service;
 use crate::{
     Change, Config, Deletion, Diff, Error, Finding, Found, Path, Precreate, Provider, Read,
     Reconcile, Result, State, Subject, Value,
@@ -36,7 +37,7 @@ impl Harness {
         let folder = TempDir::new().expect("tests can make a temporary folder");
         let socket = folder.path().join("socket");
         let listener = UnixListener::bind(&socket).expect("a new socket is free");
-        tokio::spawn(crate::serve::listen(provider, listener));
+        tokio::spawn(crate::serve::listen(Service::new(provider), listener));
         let channel = purlin_proto::connect(&socket).await;
         let harness = Self {
             subject: Subject {
@@ -109,6 +110,7 @@ impl Harness {
             new_bindings: convert_all(call.bindings),
             state: call.state.map(Into::into),
             partly_created: call.partly_created,
+            ignored: Vec::new(),
         };
         let reply = answer(self.client().diff(request).await)?;
         let verdict = reply.verdict();
@@ -151,8 +153,9 @@ impl Harness {
             state: call.state.map(Into::into),
             planned: call.planned.map(|attributes| v1::PlannedState {
                 attributes: Some(attributes.into()),
-                private: Vec::new(),
+                ..Default::default()
             }),
+            ignored: Vec::new(),
         };
         let mut stream = answer(self.client().reconcile(request).await)?;
         loop {

@@ -1,7 +1,7 @@
 //! Brings a new generation into being, without ever taking or duplicating an object by accident.
 
 use purlin_model::event::Status;
-use purlin_model::plan::{Choice, Order, Planned, Question, Work};
+use purlin_model::plan::{Choice, Order, Planned, Work};
 use purlin_model::provider::{Finding, Reconcile};
 use purlin_model::row::{Calls, Creation, Extent, Generation, Identity, Object, ResourceRow};
 use purlin_model::{Address, InstanceId};
@@ -206,6 +206,7 @@ impl Job<'_> {
                     old_inputs: None,
                     object: row.current.object(),
                     planned,
+                    ignored: endpoint.ignored(),
                 };
                 endpoint.reconcile(slot, attempt, request, true).await
             }
@@ -218,6 +219,8 @@ impl Job<'_> {
                 answered,
             } => {
                 if answered || partial.is_some() {
+                    let made_now = partial.is_some() && row.current.object().is_none();
+                    row.current.tainted |= made_now && endpoint.traits().taints_partial;
                     let creation = creation_of(&mut row.current);
                     creation.partial = partial.or(creation.partial.take());
                     // This answer says nothing about an earlier call that got none.
@@ -251,7 +254,6 @@ impl Job<'_> {
         }
         self.run.ledger.put(self.entry, row.clone()).await?;
         let finding = search::locate(&endpoint, row, &row.current).await?;
-        let instance_id = row.current.instance_id;
         let creation = creation_of(&mut row.current);
         match finding {
             Finding::Absent => creation.calls = Calls::None,
@@ -262,11 +264,8 @@ impl Job<'_> {
             Finding::CannotTell
                 if creation.is_in_doubt() && endpoint.traits().create_not_repeatable =>
             {
-                return Err(Halt::Asked(Question {
-                    address: self.entry.address.clone(),
-                    instance_id,
-                    choice: Choice::Recreate,
-                }));
+                let question = search::question(&endpoint, row, &row.current, Choice::Recreate);
+                return Err(Halt::Asked(question.await?));
             }
             Finding::CannotTell => {}
         }

@@ -256,11 +256,7 @@ impl<'a> Member<'a> {
         let endpoint = run
             .session
             .endpoint(target, address, Some(row.current.instance_id))?;
-        let effective = wanted.ignoring(
-            &self.block.config.lifecycle.ignore_changes,
-            &row.current,
-            None,
-        );
+        let effective = wanted.ignoring(self.block.ignore_changes(), &row.current, None);
         let judgement = judge(&endpoint, &row.current, None, &effective).await?;
         match judgement.verdict {
             Verdict::Noop => Ok(false),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use purlin_model::event::Status;
-use purlin_model::plan::{Choice, Entry, Holder, Order, Question, Work};
+use purlin_model::plan::{Choice, Entry, Holder, Order, Work};
 use purlin_model::provider::{Deletion, Finding};
 use purlin_model::row::{Calls, Creation, Generation, Identity, Object, ResourceRow};
 use purlin_model::{Diagnostic, InstanceId, Type, Value};
@@ -304,11 +304,8 @@ async fn find_object(
                 Err(Status::Forgotten)
             }
             (Finding::CannotTell, Calls::Unanswered) => {
-                return Err(Halt::Asked(Question {
-                    address: address.clone(),
-                    instance_id: generation.instance_id,
-                    choice: Choice::Forget,
-                }));
+                let question = search::question(endpoint, row, generation, Choice::Forget);
+                return Err(Halt::Asked(question.await?));
             }
         },
     )

@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
                 write.create_before_destroy,
             ),
             target,
-            ignored: Some(&block.config.lifecycle.ignore_changes),
+            ignored: Some(block.ignore_changes()),
         })
     }
 
@@ -276,6 +276,7 @@ impl<'a> Job<'a> {
             old_inputs: prior.as_ref().map(|prior| &*prior.inputs),
             object: Some(&object),
             planned,
+            ignored: endpoint.ignored(),
         };
         match endpoint.reconcile(slot, attempt, request, false).await {
             Changed::Done(object) => self.finish(row, wanted, object, planned).await?,
@@ -304,7 +305,8 @@ impl<'a> Job<'a> {
         row.forget_moves();
         let (value, instance_id) = (row.current.value(), row.current.instance_id);
         self.run.ledger.put(self.entry, row).await?;
-        let promised = planned.and_then(|planned| planned.attributes.fields());
+        let promised = planned.filter(|planned| !planned.approximate);
+        let promised = promised.and_then(|planned| planned.attributes.fields());
         let broken = promised.into_iter().flatten().find(|(name, promised)| {
             value
                 .attribute(name)

@@ -58,6 +58,7 @@ fn object(id: Value, output: Value) -> Object {
         private: Private::default(),
         physical_id: None,
         locator: None,
+        identity_version: 0,
     }
 }
 
@@ -118,6 +119,7 @@ impl Instance for Terraform {
             planned: Some(Planned {
                 attributes: attributes(id, output),
                 private: Private::default(),
+                approximate: false,
             }),
             ..Diff::default()
         })

@@ -11,8 +11,8 @@ use super::observe::{Observed, Sighting};
 use super::resource::Resource;
 use super::walk::Decision;
 use crate::judge::{Course, Judgement, Wanted, foresee, judge};
-use crate::search;
-use crate::session::Fallible;
+use crate::session::{Endpoint, Fallible};
+use crate::{Answer, search};
 
 impl Resource<'_> {
     /// Without `probe`, a resource that has no row is taken to have no object.
@@ -71,11 +71,11 @@ impl Resource<'_> {
             prior: None,
             attempt: None,
         };
-        let ignored = &self.batch.block.config.lifecycle.ignore_changes;
+        let ignored = self.batch.block.ignore_changes();
         let wanted = &evaluated.ignoring(ignored, &current, seen.as_ref());
         let endpoint = self.endpoint(self.next_id)?;
         let judgement = judge(&endpoint, &current, seen.as_ref(), wanted).await?;
-        let mut row = ResourceRow::new(current);
+        let row = ResourceRow::new(current);
         let change = Change {
             reason: Some(reason),
             before: Some(seen_value(&row, seen.as_ref())),
@@ -90,15 +90,27 @@ impl Resource<'_> {
             let known = Some(known_attributes(&judgement, &object));
             return Ok(self.changing(Work::Update(write), Some(row), wanted, known, change));
         }
+        Ok(self.link(&endpoint, row, object, seen.as_ref(), change))
+    }
+
+    /// Records an object as it is, since matching the configuration may replace it.
+    fn link(
+        &self,
+        endpoint: &Endpoint<'_>,
+        mut row: ResourceRow,
+        object: Object,
+        seen: Option<&Value>,
+        change: Change,
+    ) -> Decision {
         let summary = format!("{} will be linked, but not changed", self.address);
         let warning = purlin_model::Diagnostic::warning("link_needs_replacement", summary)
             .with_detail(
                 "Matching the configuration may replace the object. The next plan shows that.",
             );
-        if !link_only {
+        if !self.planner.options.link_only {
             self.planner.session.report(endpoint.error(warning));
         }
-        if let Some(seen) = &seen {
+        if let Some(seen) = seen {
             row.current.declared.inputs = KnownValue::omitting_unknowns(seen);
         }
         row.current.progress = Progress::Ready {
@@ -106,8 +118,8 @@ impl Resource<'_> {
             updated: true,
         };
         // No call has marked the object as ours yet.
-        row.owes_update = true;
-        Ok(self.keeping(Rewrite::Link, row, Some(change)))
+        row.owes_update = !endpoint.traits().unmarked;
+        self.keeping(Rewrite::Link, row, Some(change))
     }
 
     async fn decide_existing(&self, observed: &Observed, wanted: &Wanted) -> Fallible<Decision> {
@@ -176,7 +188,7 @@ impl Resource<'_> {
     ) -> Fallible<Decision> {
         let (options, current) = (self.planner.options, &row.current);
         let endpoint = self.endpoint(current.instance_id)?;
-        let ignored = &self.batch.block.config.lifecycle.ignore_changes;
+        let ignored = self.batch.block.ignore_changes();
         let wanted = evaluated.ignoring(ignored, current, seen);
         let judgement = judge(&endpoint, current, seen, &wanted).await?;
         let order = judgement.order(row, endpoint.traits(), self.creates_first());
@@ -184,7 +196,8 @@ impl Resource<'_> {
         let triggered = super::triggers::fire(self.planner, self.batch.block, &self.address)?;
         let requested = current.tainted || triggered || options.replace.contains(&self.address);
         let unseen_drift = drifted && seen.is_none() && !endpoint.traits().diff;
-        let forced = options.force || row.owes_update || unseen_drift;
+        let unmarked = endpoint.traits().unmarked;
+        let forced = options.force || (row.owes_update && !unmarked) || unseen_drift;
         // A cycle's placeholder is made before the verdict can be asked for again. Made under this
         // generation, it could be another object than the one that the row describes.
         let blocks = self.planner.blocks;
@@ -218,6 +231,23 @@ impl Resource<'_> {
         };
         if course == Course::Keep {
             return Ok(self.keep(row, &wanted, seen.is_some(), change));
+        }
+        // Nothing shows that an object without a mark came of the lost create, so the run that
+        // links it never deletes it.
+        let linking = matches!(options.answers.get(&self.address), Some(Answer::Link(_)));
+        if course == Course::Replace
+            && unmarked
+            && linking
+            && !options.replace.contains(&self.address)
+            && let Some(object) = current.creation().and_then(|c| c.partial.clone())
+        {
+            let change = Change {
+                reason: Some(Reason::Given),
+                replace_paths: Vec::new(),
+                adopting: true,
+                ..change
+            };
+            return Ok(self.link(&endpoint, row.clone(), object, seen, change));
         }
         if course == Course::Replace {
             let verdict = (!requested && !cannot_wait).then_some(judgement);

@@ -227,11 +227,8 @@ async fn recover(
             false => return Ok(Sighting::Unmarked(object)),
         },
         _ if risky => {
-            return Ok(Sighting::InDoubt(Question {
-                address: endpoint.address.clone(),
-                instance_id: row.current.instance_id,
-                choice: Choice::Recreate,
-            }));
+            let question = search::question(endpoint, row, &row.current, Choice::Recreate);
+            return Ok(Sighting::InDoubt(question.await?));
         }
         _ => {}
     }

@@ -66,6 +66,9 @@ impl<'r> Resource<'r> {
     ) -> Decision {
         let mut row = observed.clone();
         self.settings().keep(&mut row.current, wanted, seen);
+        if self.batch.block.schema.traits.unmarked {
+            row.forget_moves();
+        }
         let rewrite = if row != *observed {
             Rewrite::Settings
         } else if self.planner.resource_row(&self.address) != Some(observed) {

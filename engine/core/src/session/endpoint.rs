@@ -1,8 +1,10 @@
 //! Every call to a provider passes through here, for its slot, time limit, span and checks.
 
 use std::pin::pin;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use purlin_lang::IgnoreChanges;
 use purlin_model::event::Event;
 use purlin_model::provider::{
     Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Imported, Instance, Query,
@@ -10,7 +12,7 @@ use purlin_model::provider::{
 };
 use purlin_model::row::{Attempt, Generation, Object, Origin};
 use purlin_model::schema::Traits;
-use purlin_model::{Address, Diagnostic, Diagnostics, InstanceId, KnownValue, Value};
+use purlin_model::{Address, Diagnostic, Diagnostics, InstanceId, KnownValue, Path, Value};
 use tracing::Instrument;
 
 use super::{Fallible, Session, Slot, Target, conform};
@@ -60,6 +62,18 @@ impl<'a> Endpoint<'a> {
 
     pub fn traits(&self) -> &Traits {
         &self.target.schema.traits
+    }
+
+    /// The block's `ignore_changes`, for a type that applies them itself.
+    pub fn ignored(&self) -> &[Path] {
+        static ALL: LazyLock<Path> = LazyLock::new(Path::root);
+        let block = self.session.config.resource(&self.address.resource);
+        let block = block.filter(|_| self.traits().own_ignore_changes);
+        match block.map(|block| &block.lifecycle.ignore_changes) {
+            None => &[],
+            Some(IgnoreChanges::All) => std::slice::from_ref(&ALL),
+            Some(IgnoreChanges::Paths(paths)) => paths,
+        }
     }
 
     pub async fn read(&self, query: Query<'_>) -> Fallible<Finding> {

@@ -136,5 +136,6 @@ fn describe(id: &str, remote: &Remote) -> Object {
         private: Private::default(),
         physical_id: Some(id.to_owned()),
         locator: Some(Locator::ImportId(id.to_owned())),
+        identity_version: 0,
     }
 }

@@ -73,6 +73,7 @@ impl Kind {
                 ("out".to_owned(), input(new.inputs, "v").clone()),
             ]),
             private: Default::default(),
+            approximate: false,
         });
         let Some(old) = comparison.old else {
             return Diff {

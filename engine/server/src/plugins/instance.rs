@@ -18,6 +18,7 @@ use tonic::{Response, Status, Streaming};
 use super::plugin::{CallError, Plugin};
 use super::process::{Client, Process};
 use crate::wire::call::{self, Streamed};
+use crate::wire::value::encode_path;
 use crate::wire::{Decoded, Malformed, schema};
 
 const CONFIGURE_LIMIT: Duration = Duration::from_secs(120);
@@ -305,6 +306,7 @@ impl Instance for PluginInstance {
             new_bindings: encode.bindings(new.bindings),
             state: comparison.object.map(|object| encode.object(object)),
             partly_created: comparison.partly_created,
+            ignored: comparison.ignored.iter().map(encode_path).collect(),
         });
         let reply = self.send("Diff", new.inputs, |mut client| async move {
             let mut reply = client.diff(request).await?.into_inner();
@@ -336,6 +338,7 @@ impl Instance for PluginInstance {
             old_inputs: wanted.old_inputs.map(|old| encode.value(old)),
             state: wanted.object.map(|object| encode.object(object)),
             planned: wanted.planned.map(|planned| encode.planned(planned)),
+            ignored: wanted.ignored.iter().map(encode_path).collect(),
         });
         let reply = self.change("Reconcile", call, inputs, |mut client| async move {
             client.reconcile(request).await

@@ -35,6 +35,7 @@ impl Encoder<'_> {
             private: object.private.0.clone(),
             physical_id: object.physical_id.clone().unwrap_or_default(),
             locator: object.locator.as_ref().map(|by| self.locator(by)),
+            identity_version: object.identity_version,
         }
     }
 
@@ -50,6 +51,7 @@ impl Encoder<'_> {
         pb::PlannedState {
             attributes: Some(self.value(&planned.attributes)),
             private: planned.private.0.clone(),
+            approximate: planned.approximate,
         }
     }
 }
@@ -99,6 +101,7 @@ pub fn object(state: Option<pb::ObjectState>) -> Decoded<Object> {
         attributes: known_fields(state.attributes, "state.attributes")?,
         private: Private(state.private),
         physical_id: non_empty(state.physical_id),
+        identity_version: state.identity_version,
         locator: match state.locator.and_then(|locator| locator.by) {
             None => None,
             Some(By::ImportId(id)) => non_empty(id).map(Locator::ImportId),
@@ -139,6 +142,7 @@ pub fn diff(reply: pb::DiffResponse) -> Decoded<Diff> {
         Ok(Planned {
             attributes: fields(planned.attributes, "planned.attributes")?,
             private: Private(planned.private),
+            approximate: planned.approximate,
         })
     };
     let paths = reply.replace_paths.into_iter().map(value::decode_path);
@@ -217,6 +221,7 @@ mod tests {
             private: Private(vec![0, 255]),
             physical_id: Some("a".into()),
             locator: Some(Locator::Identity(known)),
+            identity_version: 2,
         };
         assert_eq!(object(Some(ENCODER.object(&sent))), Ok(sent));
     }

@@ -42,6 +42,7 @@ pub fn question(question: &Question) -> Sent {
         address: question.address.to_string(),
         instance_id: question.instance_id.to_string(),
         choice: choice.into(),
+        candidate: question.candidate.clone().unwrap_or_default(),
     })
 }
 

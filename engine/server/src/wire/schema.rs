@@ -86,6 +86,9 @@ fn traits(lifecycle: pb::Lifecycle) -> Traits {
         has_local_mode: lifecycle.has_local_mode,
         aliases: lifecycle.aliases.into_iter().collect(),
         own_timeouts: lifecycle.own_timeouts,
+        unmarked: lifecycle.unmarked,
+        own_ignore_changes: lifecycle.own_ignore_changes,
+        taints_partial: lifecycle.taints_partial,
     }
 }
 

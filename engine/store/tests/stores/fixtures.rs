@@ -61,6 +61,7 @@ pub fn row_with(physical_id: &str, inputs: Value) -> Row {
         private: Private::default(),
         physical_id: Some(physical_id.into()),
         locator: None,
+        identity_version: 0,
     };
     let generation = Generation {
         instance_id: Uuid::new_v4().into(),
