@@ -1,0 +1,11 @@
+//! The parts of planning that Terraform leaves to the host, as pure functions.
+
+mod checks;
+mod ignoring;
+mod proposal;
+#[cfg(test)]
+mod tests;
+
+pub use self::checks::{contradiction, departure_from_config, replace_paths};
+pub use self::ignoring::Ignored;
+pub use self::proposal::propose;
