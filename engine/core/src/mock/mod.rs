@@ -134,6 +134,7 @@ impl Instance for Mock {
                 planned: Some(Planned {
                     attributes,
                     private: Private::default(),
+                    approximate: false,
                 }),
                 ..Diff::default()
             }
@@ -147,6 +148,7 @@ impl Instance for Mock {
             private: Private::default(),
             physical_id: None,
             locator: None,
+            identity_version: 0,
         }))
     }
 
