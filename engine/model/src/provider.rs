@@ -164,6 +164,7 @@ pub struct Imported<'a> {
     pub json: &'a str,
     pub private: &'a Private,
     pub locator: Option<&'a Locator>,
+    pub identity_version: u64,
 }
 
 /// `None` keeps that part as it was.

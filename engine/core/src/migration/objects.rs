@@ -116,6 +116,7 @@ impl<'f> Stored<'f> {
             json: &stored.attributes.to_string(),
             private: &self.private,
             locator: self.locator.as_ref(),
+            identity_version: stored.identity_schema_version.unwrap_or_default(),
         };
         let mark = |value: &Value| statefile::mark(value, &stored.sensitive_attributes);
         let (inputs, object) = endpoint.import(imported).await?;

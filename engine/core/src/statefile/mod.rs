@@ -80,6 +80,8 @@ pub(crate) struct Object {
     pub sensitive_attributes: Vec<Vec<PathStep>>,
     #[serde(skip_serializing_if = "Json::is_null")]
     pub identity: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity_schema_version: Option<u64>,
     /// In base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private: Option<String>,

@@ -249,6 +249,7 @@ impl Instance for PluginInstance {
             state: Some(pb::ObjectState {
                 private: imported.private.0.clone(),
                 locator: imported.locator.map(|locator| encode.locator(locator)),
+                identity_version: imported.identity_version,
                 ..Default::default()
             }),
             imported_json: imported.json.into(),
