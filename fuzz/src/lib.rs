@@ -53,3 +53,11 @@ fn check(diagnostics: Diagnostics) {
         assert!(source.excerpt.get(source.highlight.clone()).is_some());
     }
 }
+
+/// Formatting must keep a file readable.
+pub fn reformat(name: &str, content: &[u8]) {
+    match purlin_lang::format(name, content) {
+        Ok(formatted) => assert!(purlin_lang::format(name, &formatted.content).is_ok()),
+        Err(diagnostics) => check(diagnostics),
+    }
+}

@@ -192,3 +192,165 @@ fn the_import_command_only_links() {
     sandbox.apply();
     assert_eq!(sandbox.read("b.txt").len(), 64);
 }
+
+#[test]
+fn neither_a_rename_nor_force_is_a_trigger() {
+    let main = data("")
+        + &file(
+            "b",
+            "content = \"b\"\nlifecycle { replace_triggered_by = [terraform_data.a] }",
+        );
+    let sandbox = Sandbox::with(&main);
+    sandbox.apply();
+    sandbox.ok("plan -force").says("0 to destroy");
+    sandbox
+        .ok("plan -replace=terraform_data.a")
+        .says("2 to destroy");
+
+    sandbox.write(
+        "main.tf",
+        main.replace("\"a\"", "\"z\"").replace("data.a", "data.z"),
+    );
+    sandbox.write(
+        "moved.tf",
+        "moved {\nfrom = terraform_data.a\nto = terraform_data.z\n}",
+    );
+    sandbox.apply().says("0 destroyed");
+}
+
+#[test]
+fn a_false_precondition_of_an_output_does_not_stop_a_destroy() {
+    let guard = condition("precondition", "var.open");
+    let output =
+        format!("variable \"open\" {{ default = true }}\noutput \"o\" {{\nvalue = 1\n{guard}}}");
+    let sandbox = Sandbox::with(&(data("") + &output));
+    sandbox.apply();
+    sandbox
+        .run("plan -var open=false")
+        .failed_with("precondition_failed");
+    sandbox.ok("destroy -auto-approve -var open=false");
+}
+
+#[test]
+fn a_data_source_has_conditions_and_a_check_reads_its_own() {
+    let mut sandbox = Sandbox::with("purlin { stack = \"base\" }\noutput \"size\" { value = 3 }");
+    sandbox.apply();
+    sandbox.set_env("PURLIN_STAGE", "next");
+    let read = |body: &str| {
+        format!(
+            "data \"purlin_stack\" \"s\" {{\nstack = \"base\"\nstage = \"default\"\n{body}\n}}\n"
+        )
+    };
+    for (kind, test) in [
+        ("precondition", "path.root == 3"),
+        ("postcondition", "self.outputs.size == 4"),
+    ] {
+        sandbox.write(
+            "read.tf",
+            read(&format!("lifecycle {{\n{}}}", condition(kind, test))),
+        );
+        sandbox.run("plan").failed_with(&format!("{kind}_failed"));
+    }
+    let assertion = condition("assert", "data.purlin_stack.s.outputs.size == 4");
+    sandbox.write(
+        "read.tf",
+        format!("check \"c\" {{\n{}{assertion}}}", read("")),
+    );
+    sandbox.ok("plan").says("check.c fails: not so");
+    sandbox.edit("read.tf", "== 4", "== 3");
+    sandbox.apply().never_says("warning");
+}
+
+#[test]
+fn terraform_data_can_be_imported() {
+    let import = "import {\nfor_each = [\"p\", \"q\"]\nto = terraform_data.a[each.key]\nid = each.value\n}\n";
+    let ids = "output \"ids\" { value = join(\",\", terraform_data.a[*].id) }";
+    let sandbox = Sandbox::with(&(data("count = 2\ninput = 1") + import + ids));
+    sandbox.apply().says("\"p,q\"");
+    sandbox.assert_plan_is_empty();
+}
+
+const REMOVED: &str = r#"
+removed {
+  from = module.m.terraform_data.a
+  lifecycle { destroy = true }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo ${each.key}-${self.input} >> gone"
+  }
+}"#;
+
+#[test]
+fn a_removed_block_runs_its_provisioners_only_when_it_deletes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m/main.tf", data("for_each = { k = 1 }\ninput = \"v\""));
+    for destroys in ["true", "false"] {
+        sandbox.write("main.tf", "module \"m\" { source = \"./m\" }");
+        sandbox.apply();
+        sandbox.write("main.tf", REMOVED.replace("true", destroys));
+        assert_eq!(
+            sandbox.apply().contains("will not run"),
+            destroys == "false"
+        );
+        assert_eq!(sandbox.read("gone"), "k-v\n");
+    }
+    sandbox.edit("main.tf", "when    = destroy", "");
+    sandbox.run("plan").failed_with("invalid_removal");
+}
+
+#[test]
+fn an_empty_command_fails() {
+    let sandbox = Sandbox::with(&data("provisioner \"local-exec\" { command = \"\" }"));
+    sandbox
+        .run("apply -auto-approve")
+        .failed_with("command is empty");
+}
+
+#[test]
+fn json_and_override_files_apply() {
+    let sandbox = Sandbox::with(&file("a", "content = \"replaced\""));
+    sandbox.write(
+        "b.tf.json",
+        r#"{"resource": {"terraform_data": {"b": {"count": 2, "input": "${count.index}",
+          "provisioner": {"local-exec": {"command": "touch replaced"}}}}}}"#,
+    );
+    sandbox.write(
+        "a_override.tf.json",
+        r#"{"resource": {"fs_file": {"a": {"content": "${terraform_data.b[1].output}!"}}}}"#,
+    );
+    sandbox.write("override.tf", "resource \"terraform_data\" \"b\" {\nprovisioner \"local-exec\" { command = \"touch ran\" }\n}");
+    sandbox.apply();
+    assert_eq!(sandbox.read("a.txt"), "1!");
+    assert!(sandbox.exists("ran") && !sandbox.exists("replaced"));
+    sandbox.assert_plan_is_empty();
+}
+
+#[test]
+fn a_saved_plan_tells_how_each_condition_stands() {
+    let later = condition("postcondition", "length(self.id) == 1");
+    let check = format!(
+        "check \"c\" {{\n{}}}",
+        condition("assert", "path.root == 1")
+    );
+    let sandbox = Sandbox::with(&data(&format!("count = 1\nlifecycle {{\n{later}}}")));
+    sandbox.write("calls.tf", "module \"m\" {\nsource = \"./m\"\ncount = 1\n}");
+    sandbox.write("m/main.tf", check);
+    sandbox.ok("plan -out=saved");
+    let expected = serde_json::json!([
+        {
+            "address": {"kind": "check", "module": "module.m", "name": "c", "to_display": "module.m.check.c"},
+            "status": "fail",
+            "instances": [{
+                "address": {"module": "module.m[0]", "to_display": "module.m[0].check.c"},
+                "status": "fail",
+                "problems": [{"message": "not so"}],
+            }],
+        },
+        {
+            "address": {"kind": "resource", "mode": "managed", "type": "terraform_data", "name": "a", "to_display": "terraform_data.a"},
+            "status": "unknown",
+            "instances": [{"address": {"instance_key": 0, "to_display": "terraform_data.a[0]"}, "status": "unknown"}],
+        },
+    ]);
+    assert_eq!(sandbox.ok("show -json saved").json()["checks"], expected);
+}

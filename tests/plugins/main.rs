@@ -8,13 +8,18 @@ mod engine;
 mod stacks;
 mod starting;
 mod supervision;
+mod vault;
 
 use std::path::{Path, PathBuf};
 
 use support::{ENGINE, Sandbox};
 
 fn bad_provider() -> PathBuf {
-    let path = Path::new(ENGINE).with_file_name("examples/bad-provider");
+    example("bad-provider")
+}
+
+fn example(name: &str) -> PathBuf {
+    let path = Path::new(ENGINE).with_file_name("examples").join(name);
     assert!(
         path.exists(),
         "run `cargo build --examples`, or a plain `cargo test`"

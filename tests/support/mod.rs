@@ -11,6 +11,7 @@ mod mask;
 mod peers;
 mod process;
 mod sandbox;
+mod stored;
 mod terminal;
 mod wait;
 

@@ -7,7 +7,7 @@ use clap::{ArgAction, Parser, Subcommand};
 
 use super::authoring::{Get, Init, Locking, WorkspaceCommand, shell};
 use super::edits::{Move, Remove, Taint};
-use super::flags::{Planning, Running, Selection, Steering, Variables, positive};
+use super::flags::{Aim, Planning, Running, Selection, Variables, positive};
 
 /// Purlin plans and applies infrastructure from Terraform configuration.
 #[derive(Parser)]
@@ -111,12 +111,8 @@ pub enum Command {
         /// Exit with 2 if there are changes
         #[arg(long)]
         detailed_exitcode: bool,
-        /// Plan to destroy everything
-        #[arg(long)]
-        destroy: bool,
-        /// Only record in the state what has changed outside Purlin
-        #[arg(long, conflicts_with = "destroy")]
-        refresh_only: bool,
+        #[command(flatten)]
+        aim: Aim,
         #[command(flatten)]
         planning: Planning,
         #[command(flatten)]
@@ -134,12 +130,8 @@ pub enum Command {
         /// Do not ask for confirmation
         #[arg(long)]
         auto_approve: bool,
-        /// Destroy everything
-        #[arg(long)]
-        destroy: bool,
-        /// Only record in the state what has changed outside Purlin
-        #[arg(long, conflicts_with = "destroy")]
-        refresh_only: bool,
+        #[command(flatten)]
+        aim: Aim,
         #[command(flatten)]
         planning: Planning,
         #[command(flatten)]
@@ -205,7 +197,7 @@ Examples:
         #[arg(long)]
         auto_approve: bool,
         #[command(flatten)]
-        steering: Steering,
+        planning: Planning,
         #[command(flatten)]
         running: Running,
     },

@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
 use jiff::SignedDuration;
 use purlin_proto::v1::variable_argument::{Argument, Assignment, VariableFile};
 use purlin_proto::v1::{
-    Answer, CallLimits, Choice, CreatePlanRequest, Refresh, VariableArgument, answer,
+    Answer, CallLimits, Choice, CreatePlanRequest, Goal, Refresh, VariableArgument, answer,
 };
 
 use crate::failure::{Failure, Result};
@@ -19,6 +19,16 @@ const MAX_VARIABLE_FILE_MIB: u64 = 64;
 
 /// Why a flag's value is refused. Being fixed text, it cannot repeat the value.
 type Refusal = &'static str;
+
+#[derive(Args)]
+pub struct Aim {
+    /// Destroy everything
+    #[arg(long)]
+    destroy: bool,
+    /// Only record in the state what has changed outside Purlin
+    #[arg(long, conflicts_with = "destroy")]
+    refresh_only: bool,
+}
 
 #[derive(Args)]
 pub struct Planning {
@@ -103,6 +113,16 @@ pub struct Input {
     /// With false, never prompt
     #[arg(long, value_name = "BOOL", value_parser = boolean, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     input: Option<bool>,
+}
+
+impl Aim {
+    pub fn goal(&self) -> Goal {
+        match (self.destroy, self.refresh_only) {
+            (true, _) => Goal::Destroy,
+            (_, true) => Goal::Refresh,
+            _ => Goal::Converge,
+        }
+    }
 }
 
 impl Planning {

@@ -110,11 +110,10 @@ fn interpret(mut root: clap::Command, words: Vec<OsString>) -> Result<Request, S
 }
 
 fn refuse_planning_flags(apply: &ArgMatches) -> Result<(), String> {
-    let planning = Planning::augment_args(clap::Command::new("planning"));
+    let planning = flags::Steering::augment_args(clap::Command::new("planning"));
+    let planning = flags::Aim::augment_args(planning);
     let ids = planning.get_arguments().map(|flag| flag.get_id().as_str());
-    let mut given = ids
-        .chain(["destroy", "refresh_only"])
-        .filter(|id| apply.value_source(id) == Some(ValueSource::CommandLine));
+    let mut given = ids.filter(|id| apply.value_source(id) == Some(ValueSource::CommandLine));
     given.next().map_or(Ok(()), |id| {
         let flag = id.replace('_', "-");
         Err(format!(

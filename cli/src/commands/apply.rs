@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use purlin_proto::v1::{CreatePlanRequest, Goal, PlanSummary, Scope};
+use purlin_proto::v1::{CreatePlanRequest, Goal, PlanSummary, Scope, VariableArgument};
 
 use super::plan::finished_plan;
 use super::session::{Context, Session};
@@ -39,7 +39,7 @@ pub async fn apply(
         if plan.has_changes && !auto_approve {
             confirm(context, plan)?;
         }
-        let applied = carry_out(&session, &planned, plan, running).await?;
+        let applied = carry_out(&session, &planned, plan, &request.variables, running).await?;
         if applied.exit != Exit::Success {
             return Ok(applied.exit);
         }
@@ -60,13 +60,28 @@ pub async fn apply(
     )))
 }
 
-pub async fn saved_plan(context: &Context, path: &Path, running: &Running) -> Result<Exit> {
+pub async fn saved_plan(
+    context: &Context,
+    path: &Path,
+    variables: &[VariableArgument],
+    running: &Running,
+) -> Result<Exit> {
+    // The word may be part of a secret that lacks its quotes, so it is not repeated.
+    if !variables.is_empty() && !path.exists() {
+        return Err(Failure::new(
+            "plan_file_unreadable",
+            "the argument that is not a flag names no plan file",
+        )
+        .help("check the file's name; a value with spaces needs quotes"));
+    }
     let file = PlanFile::read(path)?;
     let session = context.join().await?;
     let planned = session.get_plan(&file, Operation::Recall).await?;
     let plan = finished_plan(context, &planned)?;
     require_scope(&context.scope, plan)?;
-    let exit = carry_out(&session, &planned, plan, running).await?.exit;
+    let exit = carry_out(&session, &planned, plan, variables, running)
+        .await?
+        .exit;
     if exit == Exit::Success {
         show_outputs(&session, plan).await?;
         if !planned.deferred.is_empty() {
@@ -85,13 +100,14 @@ async fn carry_out(
     session: &Session<'_>,
     planned: &Report,
     plan: &PlanSummary,
+    variables: &[VariableArgument],
     running: &Running,
 ) -> Result<Report> {
     let context = session.context;
     if plan.has_changes {
         context.advise("\n");
     }
-    let mut applied = session.apply(plan, running).await?;
+    let mut applied = session.apply(plan, variables, running).await?;
     if applied.exit == Exit::Success {
         // A question stays open whether or not the apply repeats it.
         applied.exit = planned.exit;

@@ -12,7 +12,7 @@ pub async fn run(context: &Context, edit: Edit) -> Result<Exit> {
     let planned = session.create_plan(&edit.request, &edit.running).await?;
     let plan = finished_plan(context, &planned)?;
     if plan.has_changes && !edit.dry_run {
-        let exit = session.apply(plan, &edit.running).await?.exit;
+        let exit = session.apply(plan, &[], &edit.running).await?.exit;
         if exit != Exit::Success {
             return Ok(exit);
         }

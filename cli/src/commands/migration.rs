@@ -44,7 +44,7 @@ pub async fn import(context: &Context, flags: StateImport) -> Result<Exit> {
     if !flags.dry_run {
         // First, so that no crash leaves an import without it.
         listed = list_as_imported(&plan.stage)?;
-        let exit = session.apply(plan, &running).await?.exit;
+        let exit = session.apply(plan, &[], &running).await?.exit;
         if exit != Exit::Success {
             return Ok(exit);
         }
@@ -139,7 +139,7 @@ pub async fn replace_provider(context: &Context, flags: ReplaceProvider) -> Resu
     if !flags.auto_approve {
         confirm(context, plan)?;
     }
-    let exit = session.apply(plan, &running).await?.exit;
+    let exit = session.apply(plan, &[], &running).await?.exit;
     if exit == Exit::Success {
         let count = planned.edits.len();
         (context.console).print(&format!(

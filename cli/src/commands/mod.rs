@@ -44,12 +44,11 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::Plan {
             out,
             detailed_exitcode,
-            destroy,
-            refresh_only,
+            aim,
             planning,
             running,
         } => {
-            let request = request(planning, goal(destroy, refresh_only))?;
+            let request = request(planning, aim.goal())?;
             plan::plan(
                 context,
                 request,
@@ -61,20 +60,20 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         }
         Command::Apply {
             file: Some(file),
+            planning,
             running,
             ..
-        } => apply::saved_plan(context, &file, &running).await,
+        } => apply::saved_plan(context, &file, &planning.request()?.variables, &running).await,
         Command::Apply {
             file: None,
             auto_approve,
-            destroy,
-            refresh_only,
+            aim,
             planning,
             running,
         } => {
             apply::apply(
                 context,
-                request(planning, goal(destroy, refresh_only))?,
+                request(planning, aim.goal())?,
                 &running,
                 auto_approve,
                 false,
@@ -130,11 +129,10 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
         Command::Rollback {
             to,
             auto_approve,
-            steering,
+            planning,
             running,
         } => {
-            let mut request = steering.request();
-            request.set_goal(Goal::Rollback);
+            let mut request = request(planning, Goal::Rollback)?;
             request.rollback_version = to;
             apply::apply(context, request, &running, auto_approve, false).await
         }
@@ -157,12 +155,4 @@ fn request(planning: Planning, goal: Goal) -> Result<CreatePlanRequest> {
     let mut request = planning.request()?;
     request.set_goal(goal);
     Ok(request)
-}
-
-fn goal(destroy: bool, refresh_only: bool) -> Goal {
-    match (destroy, refresh_only) {
-        (true, _) => Goal::Destroy,
-        (_, true) => Goal::Refresh,
-        _ => Goal::Converge,
-    }
 }

@@ -164,13 +164,19 @@ impl Session<'_> {
         Ok(follow(stream, operation, &self.context.console, |_| {}).await)
     }
 
-    pub async fn apply(&self, plan: &PlanSummary, running: &Running) -> Result<Report> {
+    pub async fn apply(
+        &self,
+        plan: &PlanSummary,
+        variables: &[VariableArgument],
+        running: &Running,
+    ) -> Result<Report> {
         let request = ApplyRequest {
             plan_id: plan.plan_id.clone(),
             digest: plan.digest.clone(),
             caller: self.context.scope.caller.clone(),
             limits: Some(running.limits()),
             lock_timeout_ms: running.lock_timeout_ms,
+            variables: variables.to_vec(),
         };
         let run = self.context.interrupts.begin_run()?;
         let stream = self.client().apply(request).await?.into_inner();

@@ -120,6 +120,25 @@ impl<'a> Blocks<'a> {
         self.with_needs(config.providers().iter().flat_map(|p| &p.dependencies))
     }
 
+    pub fn has_ephemeral(&self) -> bool {
+        self.iter().any(|block| is_ephemeral(block.address()))
+    }
+
+    /// The ephemeral blocks among those that are `read`, and those that it takes to open them.
+    pub fn to_open<'r>(
+        &self,
+        read: impl IntoIterator<Item = &'r ResourceAddress>,
+    ) -> BTreeSet<&'a ResourceAddress> {
+        let start = read.into_iter().filter(|address| is_ephemeral(address));
+        graph::reachable(
+            start.filter_map(|a| Some(self.get(a)?.address())),
+            |address| {
+                let needs = self.get(address).into_iter().flat_map(|b| b.needs.clone());
+                needs.filter(|need| is_ephemeral(need))
+            },
+        )
+    }
+
     fn position(&self, address: &ResourceAddress) -> Option<usize> {
         let found = self.blocks.binary_search_by(|b| b.address().cmp(address));
         found.ok()
@@ -223,6 +242,10 @@ impl<'a> Block<'a> {
     }
 }
 
+pub(crate) fn is_ephemeral(block: &ResourceAddress) -> bool {
+    block.kind == BlockKind::Ephemeral
+}
+
 async fn schema_of(
     session: &Session<'_>,
     block: &ResourceBlock,
@@ -242,7 +265,7 @@ async fn schema_of(
     let of_kind = || (types.iter().filter(|(k, _)| k == kind)).map(|(_, name)| name.as_str());
     let other_kind = types.iter().find(|(_, name)| **name == **type_name);
     let help = match (other_kind, nearest(type_name, of_kind())) {
-        (Some((other, _)), _) => format!("{type_name} is a {} type.", other.noun()),
+        (Some((other, _)), _) => format!("{type_name} is {} type.", other.with_article()),
         (None, Some(near)) => format!("Did you mean {near:?}?"),
         (None, None) if of_kind().next().is_none() => format!("It has no {} types.", kind.noun()),
         (None, None) => format!("It has {}.", name_some(of_kind())),

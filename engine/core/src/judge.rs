@@ -312,9 +312,9 @@ fn changed_inputs<'v>(
 }
 
 /// Identifies a task's inputs. Unset arguments are left out, so that a provider can add some
-/// without every task running again.
+/// without every task running again. So are ephemeral values, which even a hash must not keep.
 pub(crate) fn input_hash(inputs: &Value) -> [u8; 32] {
-    let unmarked = inputs.unmarked_deep();
+    let unmarked = KnownValue::omitting_unknowns(inputs).unmarked_deep();
     let set = unmarked
         .fields()
         .into_iter()
@@ -341,7 +341,7 @@ fn gains_marks(old: &Value, new: &Value) -> bool {
 pub(crate) fn remarked(row: &Row, inputs: &Value) -> Row {
     let mut row = row.clone();
     if let Row::Task(task) = &mut row
-        && gains_marks(&task.inputs, inputs)
+        && gains_marks(&task.inputs, &KnownValue::omitting_unknowns(inputs))
     {
         task.inputs = KnownValue::omitting_unknowns(&task.inputs.with_marks_from(inputs));
         if let TaskProgress::Ran { output } = &mut task.progress {

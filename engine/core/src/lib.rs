@@ -11,6 +11,7 @@ mod blocks;
 mod builtin;
 mod checks;
 mod context;
+mod functions;
 mod graph;
 mod judge;
 mod migration;
@@ -29,6 +30,7 @@ pub use context::{
     Answer, Backends, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Source,
     StateEdit,
 };
+pub use functions::provider_functions;
 pub use migration::{Export, ExportOptions, Reader, export, refuse_overlooked_state};
 pub use mock::{MockProviders, MockValues};
 pub use plan::{ImportRequest, plan_import};

@@ -50,12 +50,14 @@ pub struct Variable {
     pub default: Option<Value>,
     pub description: String,
     pub sensitive: bool,
+    pub ephemeral: bool,
 }
 
 pub struct Output {
     pub value: Expression,
     pub description: String,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub depends_on: Vec<String>,
 }
 
@@ -135,6 +137,7 @@ impl Config {
                 default: variable.default.clone(),
                 description: variable.description.clone(),
                 sensitive: variable.sensitive,
+                ephemeral: variable.ephemeral,
             };
             (name.clone(), described)
         });
@@ -143,6 +146,7 @@ impl Config {
                 value: expression(&output.value),
                 description: output.description.clone(),
                 sensitive: output.sensitive,
+                ephemeral: output.ephemeral,
                 depends_on: depends_on(&output.depends_on),
             };
             (name.clone(), described)
@@ -221,7 +225,7 @@ fn forms(root: &str, accesses: &[Access]) -> Vec<String> {
         Some(text.clone())
     };
     let too_short = match (root, accesses) {
-        ("data" | "task" | "resource", _) => 1,
+        ("data" | "ephemeral" | "task" | "resource", _) => 1,
         // An output belongs to one instance of a module, never to the call.
         ("module", [_, Access::Index(key), Access::Attribute(_), ..]) => {
             usize::from(key.as_literal().is_some())

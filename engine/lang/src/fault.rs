@@ -67,6 +67,15 @@ impl Fault {
         .fatal()
     }
 
+    /// Refuses an ephemeral value in a place that would store it.
+    pub fn ephemeral(span: Span, place: &str) -> Self {
+        let message = format!("{place} cannot take an ephemeral value");
+        Self::new("ephemeral_value", span, message).help(
+            "Such a value fits only providers, provisioners, write-only arguments, and \
+             what is itself ephemeral. ephemeralasnull() leaves it out.",
+        )
+    }
+
     pub fn deprecated(span: Span, what: &str, advice: &str) -> Self {
         Self::new(
             "deprecated",

@@ -39,6 +39,12 @@ pub trait Files: Send + Sync {
         !(self.read(&native_note(name))).is_ok_and(|answer| *answer == [0])
     }
 
+    /// The same files, for reads that may yield an ephemeral value, which no plan may keep.
+    /// Absent if nothing is kept anyway.
+    fn off_the_record(&self) -> Option<&dyn Files> {
+        None
+    }
+
     /// The folder that `~` stands for.
     fn home(&self) -> Option<String> {
         None

@@ -89,9 +89,15 @@ impl Folder {
 pub(crate) fn parse(sources: &Sources, file: u32) -> Outcome<Body> {
     let text = sources.text(file);
     syntax::parse_file(file, text).inspect_err(|faults| {
-        let spans = faults.iter().filter_map(|fault| fault.span);
-        let secrets = spans.filter_map(|span| possible_secret(text, span));
-        secrets.for_each(|span| sources.hide(span));
+        for fault in faults.iter().filter_map(|fault| fault.span) {
+            let (kind, inside) = block_around(text, fault);
+            let body = &text[inside.start as usize..inside.end as usize];
+            if body.contains("sensitive") {
+                sources.hide(inside);
+            } else if kind.is_some_and(|kind| load::SCHEMA_BLOCKS.contains(&kind)) {
+                possible_strings(body, inside).for_each(|span| sources.doubt(span));
+            }
+        }
     })
 }
 
@@ -104,32 +110,58 @@ fn parse_json(sources: &Sources, file: u32) -> Outcome<Body> {
 }
 
 /// A file that does not parse has no tree to say what is sensitive, so this goes by its lines: it
-/// gives the inside of the block around `fault`, if that block may hold a sensitive value.
-fn possible_secret(text: &str, fault: Span) -> Option<Span> {
-    let opens_block = |line: &str| {
+/// gives the kind and the inside of the block around `fault`.
+fn block_around(text: &str, fault: Span) -> (Option<&'static str>, Span) {
+    let opened = |line: &str| {
         let head = line.split('{').next().unwrap_or(line);
         let word = head.split(['"', ' ', '\t']).find(|word| !word.is_empty());
-        !head.contains('=') && word.is_some_and(|word| load::block_kinds().any(|kind| kind == word))
+        load::block_kinds().find(|kind| !head.contains('=') && Some(*kind) == word)
     };
-    let (mut start, mut end) = (0, 0);
+    let (mut kind, mut start, mut end) = (None, 0, 0);
     for line in text.split_inclusive('\n') {
-        if opens_block(line) {
+        if let Some(next) = opened(line) {
             if end > fault.start as usize {
                 break;
             }
-            start = end;
+            (kind, start) = (Some(next), end);
         }
         end += line.len();
     }
-    let section = &text[start..end];
-    let inside = start
-        + section
-            .find('{')
-            .filter(|_| opens_block(section))
-            .map_or(0, |brace| brace + 1);
-    section.contains("sensitive").then_some(Span {
-        start: inside as u32,
-        end: end as u32,
-        ..fault
+    let brace = text[start..end].find('{').filter(|_| kind.is_some());
+    let start = start + brace.map_or(0, |brace| brace + 1);
+    (
+        kind,
+        Span {
+            start: start as u32,
+            end: end as u32,
+            ..fault
+        },
+    )
+}
+
+/// On each line of `body`, which lies at `place`, all that could be the text of a string.
+fn possible_strings(body: &str, place: Span) -> impl Iterator<Item = Span> {
+    let (mut next, mut heredoc) = (place.start as usize, None);
+    body.split_inclusive('\n').filter_map(move |whole| {
+        let (at, line) = (next, whole.trim_end());
+        next += whole.len();
+        heredoc.take_if(|delimiter| *delimiter == line.trim_start());
+        let start = match heredoc {
+            Some(_) => 0,
+            None => {
+                let opener = line.rsplit_once("<<");
+                heredoc = opener.map(|(_, name)| name.trim_start_matches('-'));
+                // Any quote may be the wrong one of a pair, so the value goes whole.
+                let quote = line.find(['"', '\'', '“', '”', '‘', '’'])?;
+                let value = &line[line[..quote].find('=').map_or(0, |sign| sign + 1)..];
+                line.len() - value.trim_start().len()
+            }
+        };
+        let (start, end) = ((at + start) as u32, (at + line.len()) as u32);
+        (start < end).then_some(Span {
+            start,
+            end,
+            ..place
+        })
     })
 }

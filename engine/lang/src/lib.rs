@@ -31,6 +31,7 @@ pub use config::{
 };
 pub use config::{TestCase, TestFile, TestRun};
 pub use duration::parse_duration;
+pub use eval::ProviderFunctions;
 pub use evaluation::Assertions;
 pub use evaluation::{
     Answer, Applying, Evaluation, Expansion, Lifecycles, PartialExpansion, Surroundings,
@@ -49,4 +50,6 @@ pub use load::{
 pub use text::decode_text;
 pub use variables::{MissingVariable, missing_variables};
 pub use variables::{TestInputs, resolve_test_variables, unknown_test_variables};
-pub use variables::{VariableArgument, VariableInputs, resolve_variables, unknown_variables};
+pub use variables::{
+    VariableArgument, VariableInputs, resolve_variables, resolve_variables_again, unknown_variables,
+};

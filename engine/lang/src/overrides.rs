@@ -91,7 +91,11 @@ impl Merger<'_> {
             ("terraform" | "purlin", _) => self.settings(block),
             (_, Some(at)) => self.declaration(at, block),
             ("provider", None) if alias(&block).is_none() => self.add(block),
-            ("resource" | "data" | "task" | "module" | "variable" | "output" | "provider", _) => {
+            (
+                "resource" | "data" | "ephemeral" | "task" | "module" | "variable" | "output"
+                | "provider",
+                _,
+            ) => {
                 self.missing(&identity(&block), block.header());
                 // It may have been meant for a sensitive block.
                 block.body.values().for_each(|span| self.sources.hide(span));

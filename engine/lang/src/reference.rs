@@ -19,6 +19,7 @@ pub(crate) enum Reference<'a> {
     ModuleFolder,
     WorkingFolder,
     Stage,
+    Applying,
 }
 
 /// A block's kind, type and name. These sort as addresses do.
@@ -52,6 +53,7 @@ pub(crate) fn parse<'n, 'a: 'n>(
     };
     let reference = match (root, name(0)) {
         ("data", _) => return prefixed(BlockKind::Data),
+        ("ephemeral", _) => return prefixed(BlockKind::Ephemeral),
         ("task", _) => return prefixed(BlockKind::Task),
         ("resource", _) => return prefixed(BlockKind::Resource),
         ("var", Some(name)) => Ok(Reference::Variable(name)),
@@ -68,16 +70,14 @@ pub(crate) fn parse<'n, 'a: 'n>(
         ("path", Some("cwd")) => Ok(Reference::WorkingFolder),
         ("path", _) => Err(invalid("path.module, path.root or path.cwd")),
         ("terraform" | "tofu", Some("workspace")) => Ok(Reference::Stage),
-        ("terraform" | "tofu", Some("applying")) => {
-            Err(Fault::unsupported(span, format!("{root}.applying")))
-        }
-        ("terraform" | "tofu", _) => Err(invalid(&format!("{root}.workspace"))),
+        ("terraform" | "tofu", Some("applying")) => Ok(Reference::Applying),
+        ("terraform" | "tofu", _) => Err(invalid(&format!("{root}.workspace or {root}.applying"))),
         ("self", _) => Err(Fault::new(
             "invalid_reference",
             span,
             "`self` exists only in postconditions and provisioners",
         )),
-        ("ephemeral", _) => Err(Fault::unsupported(span, format!("references to `{root}`"))),
+
         (_, Some(name)) => Ok(Reference::Block((BlockKind::Resource, root, name))),
         (_, None) => Err(invalid(
             "var.NAME, local.NAME or TYPE.NAME, or put text in double quotes",

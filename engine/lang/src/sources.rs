@@ -8,24 +8,33 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use purlin_model::{Diagnostic, Diagnostics, Kind, Severity, SourceSpan};
 
 use crate::fault::{Fault, Faults, Outcome, Span};
-use crate::syntax::{Expr, ExprKind, Visit, walk};
+use crate::syntax::{Block, Body, Expr, ExprKind, Visit, walk};
 use crate::text;
 use crate::{Files, MAX_FILE_BYTES};
 
 const MASK: &str = "(sensitive value)";
-/// An excerpt holds at most this many bytes on each side of the stretch, and of the stretch.
-const EXCERPT_REACH: usize = 400;
+/// Stands for what may be sensitive.
+const ELLIPSIS: &str = "…";
+/// The most bytes of a stretch that an excerpt holds.
+const LONGEST_STRETCH: usize = 400;
+/// With more than this around a stretch, its line is cut to `NEIGHBOURHOOD` bytes on each side.
+const LONGEST_CONTEXT: usize = 160;
+const NEIGHBOURHOOD: usize = 40;
 const CHUNK: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Sources(Vec<Source>);
+
+type Stretches = BTreeMap<usize, usize>;
 
 struct Source {
     name: String,
     text: String,
     /// The end of each stretch that must not be quoted, by its start. None overlap. A schema may
     /// add one after loading.
-    hidden: Mutex<BTreeMap<usize, usize>>,
+    hidden: Mutex<Stretches>,
+    /// Likewise, the values that only a provider's schema can clear for quoting.
+    doubtful: Mutex<Stretches>,
     quotable: bool,
     /// The line and column at every `CHUNK`th byte.
     positions: OnceLock<Vec<(u32, u32)>>,
@@ -74,11 +83,12 @@ impl Sources {
     }
 
     fn add_text(&mut self, name: &str, text: String, quotable: bool) -> u32 {
-        let (hidden, positions) = Default::default();
+        let (hidden, doubtful, positions) = Default::default();
         self.0.push(Source {
             name: name.to_owned(),
             text,
             hidden,
+            doubtful,
             quotable,
             positions,
         });
@@ -94,17 +104,39 @@ impl Sources {
     }
 
     pub fn hide(&self, span: Span) {
-        let mut hidden = self.0[span.file as usize].hidden();
-        let (mut start, mut end) = (span.start as usize, span.end as usize);
-        while let Some((&from, &to)) = hidden
-            .range(..=end)
-            .next_back()
-            .filter(|(_, to)| **to >= start)
-        {
-            hidden.remove(&from);
-            (start, end) = (start.min(from), end.max(to));
+        let mut hidden = locked(&self.0[span.file as usize].hidden);
+        merge(&mut hidden, span.start as usize, span.end as usize);
+    }
+
+    /// Keeps a value out of excerpts until it is [cleared](Self::clear).
+    pub fn doubt(&self, span: Span) {
+        locked(&self.0[span.file as usize].doubtful).insert(span.start as usize, span.end as usize);
+    }
+
+    /// Doubts each value in a body that a provider's schema will judge.
+    pub fn doubt_all(&self, body: &Body) {
+        body.attributes
+            .iter()
+            .for_each(|a| self.doubt(a.value.span));
+        body.undecided
+            .iter()
+            .for_each(|p| self.doubt(p.value_span()));
+        self.doubt_blocks(&body.blocks);
+    }
+
+    pub fn doubt_blocks(&self, blocks: &[Block]) {
+        for block in blocks {
+            match block.is_dynamic() {
+                true => self.doubt_blocks(&block.body.blocks),
+                false => self.doubt_all(&block.body),
+            }
         }
-        hidden.insert(start, end);
+    }
+
+    /// Says whether the value was in doubt.
+    pub fn clear(&self, span: Span) -> bool {
+        let mut doubtful = locked(&self.0[span.file as usize].doubtful);
+        doubtful.remove(&(span.start as usize)).is_some()
     }
 
     /// Hides the strings and numbers written in an expression, and leaves its references readable.
@@ -188,9 +220,39 @@ fn advance((line, column): (u32, u32), byte: &u8) -> (u32, u32) {
     }
 }
 
+fn locked(stretches: &Mutex<Stretches>) -> MutexGuard<'_, Stretches> {
+    stretches.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Adds a stretch, joined with those that it touches.
+fn merge(all: &mut Stretches, mut start: usize, mut end: usize) {
+    while let Some((&from, &to)) = all
+        .range(..=end)
+        .next_back()
+        .filter(|(_, to)| **to >= start)
+    {
+        all.remove(&from);
+        (start, end) = (start.min(from), end.max(to));
+    }
+    all.insert(start, end);
+}
+
 impl Source {
-    fn hidden(&self) -> MutexGuard<'_, BTreeMap<usize, usize>> {
-        self.hidden.lock().unwrap_or_else(PoisonError::into_inner)
+    /// What must not be quoted of a range, in order, each with what stands for it.
+    fn masks(&self, from: usize, to: usize) -> Vec<(usize, usize, &'static str)> {
+        let (hidden, doubtful) = (locked(&self.hidden), locked(&self.doubtful));
+        let mut all = Stretches::new();
+        for stretches in [&hidden, &doubtful] {
+            let inside = stretches.range(..to).rev();
+            for (&start, &end) in inside.take_while(|(_, end)| **end > from) {
+                merge(&mut all, start, end);
+            }
+        }
+        let mask = |(start, end)| match hidden.get(&start) == Some(&end) {
+            true => (start, end, MASK),
+            false => (start, end, ELLIPSIS),
+        };
+        all.into_iter().map(mask).collect()
     }
 
     fn position(&self, at: usize) -> (u32, u32) {
@@ -209,26 +271,27 @@ impl Source {
 
     fn excerpt(&self, start: usize, end: usize) -> (String, Range<usize>) {
         let text = &self.text;
-        let end = text.floor_char_boundary(end.min(start + EXCERPT_REACH));
-        let before = &text[text.ceil_char_boundary(start.saturating_sub(EXCERPT_REACH))..start];
-        let after = &text[end..text.floor_char_boundary(end + EXCERPT_REACH)];
-        let from = start - before.rsplit('\n').next().map_or(0, str::len);
-        let to = end + after.split(['\r', '\n']).next().map_or(0, str::len);
-
-        let hidden = self.hidden();
-        let mut masks: Vec<_> = hidden
-            .range(..to)
-            .rev()
-            .take_while(|(_, end)| **end > from)
-            .collect();
-        masks.reverse();
+        let end = text.floor_char_boundary(end.min(start + LONGEST_STRETCH));
+        let around = |reach: usize| {
+            let before = &text[text.ceil_char_boundary(start.saturating_sub(reach))..start];
+            let after = &text[end..text.floor_char_boundary(end + reach)];
+            (
+                start - before.rsplit('\n').next().map_or(0, str::len),
+                end + after.split(['\r', '\n']).next().map_or(0, str::len),
+            )
+        };
+        let (from, to) = match around(2 * LONGEST_CONTEXT) {
+            (from, to) if (start - from) + (to - end) > LONGEST_CONTEXT => around(NEIGHBOURHOOD),
+            whole_lines => whole_lines,
+        };
+        let masks = self.masks(from, to);
         // The excerpt up to `limit`. A mask that `limit` falls inside counts only if `partial`.
         let quote = |limit: usize, partial: bool| {
             let (mut quoted, mut at) = (String::new(), from);
-            for (start, end) in masks.iter().filter(|(start, _)| **start < limit) {
-                quoted.push_str(&text[at..at.max(**start)]);
-                quoted.push_str(if partial || **end <= limit { MASK } else { "" });
-                at = **end;
+            for &(start, end, mask) in masks.iter().filter(|(start, ..)| *start < limit) {
+                quoted.push_str(&text[at..at.max(start)]);
+                quoted.push_str(if partial || end <= limit { mask } else { "" });
+                at = end;
             }
             quoted + &text[at.min(limit)..limit]
         };

@@ -5,8 +5,10 @@
 //! so a field or variant may be added, with a default, but never renamed or given a new meaning.
 
 pub mod address;
+pub mod check;
 pub mod diagnostic;
 pub mod event;
+pub mod function;
 pub mod ids;
 pub mod imported_stages;
 pub mod inventory;

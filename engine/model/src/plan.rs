@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Check;
 use crate::inventory::Inventory;
 use crate::row::{Origin, Private, Row};
 use crate::{
@@ -18,6 +19,7 @@ pub struct Plan {
     pub goal: Goal,
     pub author: String,
     pub created_at: Timestamp,
+    /// Without the ephemeral ones.
     pub variables: BTreeMap<String, Value>,
     /// The rows that renames, a refresh or an edit rewrite or remove, in one write before any
     /// other step.
@@ -34,6 +36,9 @@ pub struct Plan {
     /// The stage as planning found it. Apply has no use for it, so it is kept only on request.
     #[serde(default)]
     pub prior: Option<Inventory>,
+    /// Kept on the same request.
+    #[serde(default)]
+    pub checks: Vec<Check>,
     /// For an import, to be recorded with the rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lineage: Option<Lineage>,

@@ -8,18 +8,28 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use crate::function::Function;
 use crate::plan::Planned;
 use crate::row::{Attempt, Locator, Object, Private};
 use crate::schema::TypeSchema;
 use crate::{
     Address, BlockKind, Diagnostic, Diagnostics, InstanceId, Mode, Path, ProviderSource, RunId,
-    Schema, StageId, Value,
+    Schema, StageId, Timestamp, Value,
 };
 
 #[async_trait]
 pub trait Providers: Send + Sync {
     /// Finds and starts a provider. One that is not installed is the error `missing_provider`.
     async fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics>;
+
+    /// Finds one of a provider's functions. As with a call of it, this holds up the thread.
+    fn function(
+        &self,
+        _source: &ProviderSource,
+        _name: &str,
+    ) -> Result<Option<Arc<dyn Function>>, Diagnostics> {
+        Ok(None)
+    }
 }
 
 #[async_trait]
@@ -101,6 +111,19 @@ pub trait Instance: Send + Sync {
         unsupported(call.subject, "be invoked")
     }
 
+    /// Obtains an ephemeral resource's attributes. Each that is opened is closed.
+    async fn open(&self, subject: Subject<'_>, _inputs: &Value) -> Reply<(Value, Lease)> {
+        unsupported(subject, "be opened")
+    }
+
+    async fn renew(&self, subject: Subject<'_>, _lease: &Lease) -> Reply<Lease> {
+        unsupported(subject, "be renewed")
+    }
+
+    async fn close(&self, _subject: Subject<'_>, _lease: &Lease) -> Reply<()> {
+        Reply::ok(())
+    }
+
     /// Asks running calls to end soon. No further call is made.
     async fn stop(&self) {}
 
@@ -129,6 +152,8 @@ pub struct Subject<'a> {
     /// Absent for data sources and tasks.
     pub instance_id: Option<InstanceId>,
     pub mode: Option<Mode>,
+    /// From the `provider_meta` block of its module.
+    pub provider_meta: Option<&'a Value>,
 }
 
 /// A call that may take long enough to send notes.
@@ -239,6 +264,13 @@ pub struct Reconcile<'a> {
 pub enum Deletion {
     Done,
     InProgress,
+}
+
+/// What keeps an ephemeral resource open.
+#[derive(Clone, Debug, Default)]
+pub struct Lease {
+    pub private: Private,
+    pub renew_at: Option<Timestamp>,
 }
 
 /// How a call ended. It succeeded if there is a value and no diagnostic is an error.

@@ -82,7 +82,8 @@ pub struct ProviderRecord {
     pub source: ProviderSource,
     pub version: String,
     pub address: ProviderAddress,
-    /// Null from an import until the next apply, since a state file does not hold it.
+    /// Null from an import until the next apply, since a state file does not hold it. Also null if
+    /// any part of it is ephemeral.
     pub config: KnownValue,
 }
 

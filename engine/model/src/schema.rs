@@ -75,6 +75,8 @@ pub struct TypeSchema {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Traits {
     pub read: bool,
+    /// For a built-in type: `read` answers, but only when it is given a locator.
+    pub read_by_locator: bool,
     pub diff: bool,
     pub precreate: bool,
     pub diff_creates: bool,
@@ -128,6 +130,11 @@ impl Nested {
         }
     }
 
+    /// As [`Schema::without_write_only`], for all the objects.
+    pub fn without_write_only(&self, value: &Value) -> Value {
+        self.map_attributes(value, &unless_write_only)
+    }
+
     fn map_attributes(&self, value: &Value, change: Change<'_>) -> Value {
         match self.nesting {
             Nesting::Single | Nesting::Group => self.schema.map_attributes(value, change),
@@ -137,6 +144,13 @@ impl Nested {
 }
 
 type Change<'a> = &'a dyn Fn(&Attribute, Value) -> Value;
+
+fn unless_write_only(attribute: &Attribute, value: Value) -> Value {
+    match attribute.write_only {
+        true => Value::null(attribute.implied_type()),
+        false => value,
+    }
+}
 
 impl Schema {
     /// A schema of plain attributes.
@@ -168,10 +182,7 @@ impl Schema {
 
     /// Nulls the attributes that must not be stored, at any depth.
     pub fn without_write_only(&self, value: &Value) -> Value {
-        self.map_attributes(value, &|attribute, value| match attribute.write_only {
-            true => Value::null(attribute.implied_type()),
-            false => value,
-        })
+        self.map_attributes(value, &unless_write_only)
     }
 
     /// Makes unknown each unset attribute that the provider will fill in, at any depth.

@@ -29,6 +29,8 @@ const KINDS: [PathKind; 4] = [
 pub struct DiskFiles {
     caller: Caller,
     kept: Mutex<Kept>,
+    /// Keeps apart what must not go into the plan.
+    unrecorded: Option<Box<DiskFiles>>,
 }
 
 struct Kept {
@@ -39,10 +41,18 @@ struct Kept {
 impl DiskFiles {
     /// `files` stand in for whatever the disk has at their paths.
     pub fn new(caller: &Caller, files: PlanFiles) -> Self {
+        Self {
+            unrecorded: Some(Box::new(Self::keeping(caller, PlanFiles::new()))),
+            ..Self::keeping(caller, files)
+        }
+    }
+
+    fn keeping(caller: &Caller, files: PlanFiles) -> Self {
         let bytes = files.values().map(|content| content.len()).sum();
         Self {
             caller: caller.clone(),
             kept: Mutex::new(Kept { files, bytes }),
+            unrecorded: None,
         }
     }
 
@@ -125,6 +135,10 @@ impl Files for DiskFiles {
     fn is_native(&self, name: &ProviderSource) -> bool {
         let look = || Ok([u8::from(plugins::is_native(name, &self.caller))].into());
         !(self.keep(&purlin_lang::native_note(name), look)).is_ok_and(|answer| *answer == [0])
+    }
+
+    fn off_the_record(&self) -> Option<&dyn Files> {
+        Some(self.unrecorded.as_deref()?)
     }
 
     fn home(&self) -> Option<String> {

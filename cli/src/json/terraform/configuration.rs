@@ -38,6 +38,7 @@ fn module(declared: &DeclaredModule, versions: &Versions) -> Json {
     let outputs = declared.outputs.iter().map(|(name, output)| {
         let mut fields = sparse(json!({
             "sensitive": output.sensitive,
+            "ephemeral": output.ephemeral,
             "description": output.description,
             "depends_on": output.depends_on,
         }));
@@ -74,7 +75,7 @@ fn block(block: &DeclaredBlock, versions: &Versions) -> Json {
     let name = block.name.clone().unwrap_or_default();
     let fields = json!({
         "address": block.local_address,
-        "mode": mode(name.data),
+        "mode": mode(&name),
         "type": name.r#type,
         "name": name.name,
         "provider_config_key": block.provider_key,
@@ -99,6 +100,7 @@ fn variable(variable: &DeclaredVariable) -> Json {
         "type": variable.r#type.as_ref().map(type_name),
         "description": variable.description,
         "sensitive": variable.sensitive,
+        "ephemeral": variable.ephemeral,
         "required": variable.default.is_none(),
     }));
     if let Some(default) = &variable.default {

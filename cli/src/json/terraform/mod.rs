@@ -5,13 +5,16 @@
 //! message has to hold a whole document.
 
 mod changes;
+mod checks;
 mod configuration;
 mod masks;
 mod values;
 
 use std::collections::BTreeMap;
 
-use purlin_proto::v1::{Effect, ObjectChange, Overview, TrackedObject, Value, fact::Fact};
+use purlin_proto::v1::{
+    BlockName, Effect, ObjectChange, Overview, TrackedObject, Value, fact::Fact,
+};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
@@ -57,6 +60,8 @@ struct Plan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     prior_state: Option<State<'a>>,
     configuration: Json,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Json>,
     timestamp: String,
     errored: bool,
 }
@@ -119,6 +124,7 @@ impl Description {
             deferred_changes: postponed.iter().map(changes::deferred).collect(),
             output_changes: changes::outputs(&overview.outputs, &overview.planned_outputs),
             prior_state: self.state(),
+            checks: overview.checks.iter().map(checks::of).collect(),
             configuration: configuration::of(overview, &self.changes),
             resource_changes: Changes(changes, &reasons),
             timestamp: timestamp(overview.created_at_unix_ms),
@@ -182,6 +188,10 @@ fn sparse(mut object: Json) -> Json {
     object
 }
 
-fn mode(is_data: bool) -> &'static str {
-    if is_data { "data" } else { "managed" }
+fn mode(block: &BlockName) -> &'static str {
+    match (block.data, block.ephemeral) {
+        (true, _) => "data",
+        (_, true) => "ephemeral",
+        _ => "managed",
+    }
 }

@@ -96,7 +96,7 @@ pub fn named(name: &ObjectName, optional: Json) -> Json {
     fields["address"] = name.address.as_str().into();
     fields["provider_name"] = name.provider.as_str().into();
     if let Some(block) = &name.block {
-        fields["mode"] = mode(block.data).into();
+        fields["mode"] = mode(block).into();
         fields["type"] = block.r#type.as_str().into();
         fields["name"] = block.name.as_str().into();
     }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use purlin_model::Diagnostic;
 use purlin_model::plan::{Edit, Entry, Goal, Plan};
 use purlin_model::store::{self, Snapshot, StoreError};
-use purlin_model::{Diagnostic, Diagnostics};
 
 use super::Run;
 use crate::Context;
@@ -54,8 +54,8 @@ pub(super) fn check_fresh(plan: &Plan, stored: &Snapshot) -> Result<(), Diagnost
 }
 
 /// Configures every provider that the run will call, so that none can stop it halfway.
-pub(super) async fn check_providers(run: &Run<'_>) -> Result<(), Diagnostics> {
-    run.publish_provider_inputs();
+pub(super) async fn check_providers(run: &Run<'_>) -> Fallible<()> {
+    run.feed_providers().await?;
     let mut credentials = Credentials::default();
     for entry in &run.plan.entries {
         let calls = entry.needs_inputs();

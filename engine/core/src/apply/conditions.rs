@@ -48,17 +48,8 @@ impl<'a> Run<'a> {
                 evaluation.verify_conditions(&entry.address, &own).err()
             });
         let errors: Diagnostics = failed.flatten().collect();
-        match crate::checks::tolerate(
-            self.session,
-            block,
-            errors.into_result().map_err(Into::into),
-        ) {
-            Ok(_) => Hold::default(),
-            Err(fault) => {
-                let cause = self.tally.borrow_mut().fault(fault);
-                Hold::new(cause, &block.address().instance(None))
-            }
-        }
+        let verdict = errors.into_result().map_err(Into::into);
+        self.hold_for(block, crate::checks::tolerate(self.session, block, verdict))
     }
 
     /// Judges `check` blocks, with their data read afresh, and the preconditions of outputs.

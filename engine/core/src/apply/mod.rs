@@ -10,6 +10,7 @@ mod contest;
 mod create;
 mod cycle;
 mod destroy;
+mod fresh;
 mod invocation;
 mod ledger;
 mod provisioners;
@@ -26,7 +27,7 @@ use purlin_model::event::Outcome;
 use purlin_model::plan::{Goal, Plan, Question};
 use purlin_model::row::Identity;
 use purlin_model::store::{self, Snapshot};
-use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue};
+use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue, Value};
 use tracing::Instrument;
 
 use self::contest::Contests;
@@ -37,8 +38,17 @@ use crate::session::{Fallible, Fault, Session, name_some};
 use crate::{Context, Source, search};
 
 /// Applies a stored plan, at most once. Errors and questions are reported as events.
-pub async fn apply(context: &Context, source: Source<'_>, plan: &Plan) -> Outcome {
-    apply_then(context, source, plan, async |_| ()).await.0
+///
+/// `variables` are the plan's, and the ephemeral ones that it lacks.
+pub async fn apply(
+    context: &Context,
+    source: Source<'_>,
+    plan: &Plan,
+    variables: &BTreeMap<String, Value>,
+) -> Outcome {
+    apply_then(context, source, plan, variables, async |_| ())
+        .await
+        .0
 }
 
 /// As [`apply`], and lets `look` see the values as the run left them, even if it failed.
@@ -46,6 +56,7 @@ pub(crate) async fn apply_then<T>(
     context: &Context,
     source: Source<'_>,
     plan: &Plan,
+    variables: &BTreeMap<String, Value>,
     look: impl AsyncFnOnce(&Session<'_>) -> T,
 ) -> (Outcome, T) {
     let stage = &plan.stage;
@@ -55,10 +66,10 @@ pub(crate) async fn apply_then<T>(
         started_at: context.clock.now(),
         seed: context.random.uuid(),
     });
-    let session = Session::new(context, source, stage, &plan.variables, &surroundings);
+    let session = Session::new(context, source, stage, variables, &surroundings);
     let span = tracing::info_span!("apply", stack = stage.stack, stage = stage.stage);
-    let outcome = admit_and_run(&session, plan).instrument(span).await;
-    let seen = look(&session).await;
+    let run = async { (admit_and_run(&session, plan).await, look(&session).await) };
+    let (outcome, seen) = session.holding_leases(run).instrument(span).await;
     session.disconnect().await;
     context.store.release(context.run_id).await;
     let outcome = outcome.unwrap_or_else(|fault| {

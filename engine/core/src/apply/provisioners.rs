@@ -93,6 +93,9 @@ async fn execute(run: &Run<'_>, address: &Address, command: &LocalCommand) -> Fa
     if !arguments.is_wholly_known() {
         return Err(Diagnostic::error("unknown_value", "its arguments are still unknown").into());
     }
+    if arguments.attribute("command").and_then(Value::as_str) == Some("") {
+        return Err(Diagnostic::error("invalid_value", "its command is empty").into());
+    }
     let secret = !arguments.deep_marks().is_empty();
     let argument = |name| arguments.attribute(name).cloned();
     let interpreter = argument("interpreter").filter(|words| words.length() != Some(0));

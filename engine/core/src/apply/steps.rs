@@ -16,12 +16,15 @@ use super::{Run, cycle, destroy, write};
 use crate::blocks::{Block, Group};
 use crate::graph::{Graph, Node, Signal, edges_in_loops};
 use crate::reach::Reach;
+use crate::session::Fallible;
 
 enum Step<'a> {
     Join,
     /// Something that will not happen in this run.
     Never(Hold),
     Expand(&'a Block<'a>),
+    /// An `ephemeral` block.
+    Open(&'a Block<'a>),
     Write(&'a Entry),
     /// A block's conditions, after its writes.
     Verify(&'a Block<'a>),
@@ -55,7 +58,10 @@ async fn perform(run: &Run<'_>, step: &Step<'_>, mut hold: Hold) -> Hold {
         Step::Never(ref never) => hold.merge(never),
         Step::Expand(block) if hold.cause.is_none() => return run.expand_or_hold(block),
         Step::Verify(block) if hold.cause.is_none() => return run.verify(block),
-        Step::Expand(_) | Step::Verify(_) => {}
+        Step::Open(block) if hold.cause.is_none() => {
+            return run.hold_for(block, run.session.open(block).await);
+        }
+        Step::Expand(_) | Step::Open(_) | Step::Verify(_) => {}
         Step::Write(entry) => return write::step(run, entry, hold).instrument(span(entry)).await,
         Step::Cycle(group) => return cycle::step(run, group, hold).await,
         Step::EarlyDestroy(entry) => {
@@ -72,14 +78,39 @@ async fn perform(run: &Run<'_>, step: &Step<'_>, mut hold: Hold) -> Hold {
     hold
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub(super) fn blocks_to_evaluate(&self) -> BTreeSet<&'a ResourceAddress> {
+        let Run {
+            plan,
+            blocks,
+            session,
+            ..
+        } = self;
+        let changing = plan.entries.iter().filter(|entry| entry.needs_inputs());
+        let outputs = plan
+            .outputs
+            .keys()
+            .flat_map(|name| session.config.output_dependencies(name));
+        let outputs: Vec<_> = outputs
+            .filter_map(|b| blocks.get(&b))
+            .map(Block::address)
+            .chain(self.blocks_with_conditions())
+            .collect();
+        blocks.with_needs(changing.map(|entry| &entry.address.resource).chain(outputs))
+    }
+
     pub(super) fn expand_or_hold(&self, block: &Block<'_>) -> Hold {
-        self.expand(block).map_or_else(
-            |errors| {
-                let cause = self.tally.borrow_mut().fault(errors.into());
+        self.hold_for(block, self.expand(block).map_err(Into::into))
+    }
+
+    /// Notes a fault of a whole block, and holds back its followers.
+    pub(super) fn hold_for<T>(&self, block: &Block<'_>, result: Fallible<T>) -> Hold {
+        result.map_or_else(
+            |fault| {
+                let cause = self.tally.borrow_mut().fault(fault);
                 Hold::new(cause, &block.address().instance(None))
             },
-            |()| Hold::default(),
+            |_| Hold::default(),
         )
     }
 }
@@ -105,7 +136,8 @@ impl<'a> Builder<'a> {
     /// A write waits for the writes of everything that it depends on.
     fn add_writes(&mut self) {
         let run = self.run;
-        let needed = self.blocks_to_evaluate();
+        let needed = run.blocks_to_evaluate();
+        let to_open = run.to_open(&needed);
         let mut written: Vec<Node> = Vec::new();
         for group in &run.blocks.groups {
             let members = run.blocks.members(group);
@@ -114,6 +146,7 @@ impl<'a> Builder<'a> {
             let evaluated = needed.contains(group.members[0]);
             let start = self.graph.add(match deferred {
                 Some(block) => Step::Never(Hold::new(Cause::Deferred, &block.instance(None))),
+                None if to_open.contains(group.members[0]) => Step::Open(members[0]),
                 None if evaluated && !group.is_cycle => Step::Expand(members[0]),
                 None if evaluated => Step::Cycle(group),
                 None => Step::Join,
@@ -151,26 +184,6 @@ impl<'a> Builder<'a> {
                 self.release(end, dependency);
             }
         }
-    }
-
-    fn blocks_to_evaluate(&self) -> BTreeSet<&'a ResourceAddress> {
-        let Run {
-            plan,
-            blocks,
-            session,
-            ..
-        } = self.run;
-        let changing = plan.entries.iter().filter(|entry| entry.needs_inputs());
-        let outputs = plan
-            .outputs
-            .keys()
-            .flat_map(|name| session.config.output_dependencies(name));
-        let outputs: Vec<_> = outputs
-            .filter_map(|b| blocks.get(&b))
-            .map(Block::address)
-            .chain(self.run.blocks_with_conditions())
-            .collect();
-        blocks.with_needs(changing.map(|entry| &entry.address.resource).chain(outputs))
     }
 
     /// An early destroy waits for those of its dependents, and never for a write.

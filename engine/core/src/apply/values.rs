@@ -40,31 +40,6 @@ impl<'a> Run<'a> {
         Ok(target.ok_or_else(unknown)?)
     }
 
-    /// Gives `provider` blocks the values that they had at plan.
-    pub(super) fn publish_provider_inputs(&self) {
-        let feeding = self.blocks.feeding_providers(self.session.config);
-        let mut blocks: Vec<_> = feeding
-            .into_iter()
-            .filter_map(|b| self.blocks.get(b))
-            .collect();
-        blocks.sort_by_key(|block| block.group);
-        for block in blocks {
-            let Ok(instances) = self.session.evaluation.expand_partly(block.address()) else {
-                continue;
-            };
-            for address in &instances.known {
-                let change = self
-                    .plan
-                    .entry(address)
-                    .and_then(|entry| entry.change.as_ref());
-                match change.and_then(|change| change.after.clone()) {
-                    Some(planned) => self.session.evaluation.publish(address, planned),
-                    None => self.publish(address),
-                }
-            }
-        }
-    }
-
     /// Expands a block, and shows dependents the instances that need no call.
     pub(super) fn expand(&self, block: &Block<'_>) -> Result<(), Diagnostics> {
         let mut awaited: BTreeSet<&Address> = (self.entries_of(block).iter())
@@ -86,6 +61,8 @@ impl<'a> Run<'a> {
     /// Shows dependents an instance as it now stands.
     pub(super) fn publish(&self, address: &Address) {
         let value = match self.plan.entry(address).map(|entry| &entry.work) {
+            // It may have been read again, for a provider.
+            Some(Work::Known(_)) if self.session.evaluation.published(address).is_some() => None,
             Some(Work::Known(value)) => Some(value.clone()),
             _ => self
                 .ledger

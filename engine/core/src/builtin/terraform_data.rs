@@ -5,10 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use purlin_model::plan::Planned;
 use purlin_model::provider::{
-    Call, Comparison, Converted, Deletion, Diff, Imported, Instance, Reconcile, Reply, Subject,
-    Verdict,
+    Call, Comparison, Converted, Deletion, Diff, Finding, Imported, Instance, Query, Reconcile,
+    Reply, Subject, Verdict,
 };
-use purlin_model::row::{Object, Origin, Private};
+use purlin_model::row::{Locator, Object, Origin, Private};
 use purlin_model::schema::{Traits, TypeSchema};
 use purlin_model::{BlockKind, KnownValue, Path, Presence, ProviderSource, Schema, Type, Value};
 
@@ -31,6 +31,7 @@ pub(super) fn schema() -> TypeSchema {
         ]),
         version: 0,
         traits: Traits {
+            read_by_locator: true,
             diff: true,
             diff_creates: true,
             delete_first: true,
@@ -86,6 +87,21 @@ impl Instance for Terraform {
         Reply::ok(Converted {
             inputs: Some(Value::object(inputs)),
             object: Some(object(field(&whole, "id"), field(&whole, "output"))),
+        })
+    }
+
+    /// Any id can be imported, and has no inputs.
+    async fn read(&self, _: Subject<'_>, query: Query<'_>) -> Reply<Finding> {
+        let Some(Locator::ImportId(id)) = query.locator else {
+            return Reply::ok(Finding::CannotTell);
+        };
+        let null = || Value::null(Type::Dynamic);
+        Reply::ok(Finding::Found {
+            object: object(id.as_str().into(), null()),
+            owned: false,
+            observed_inputs: Some(Value::object(
+                ["input", TRIGGERS].map(|name| (name.to_owned(), null())),
+            )),
         })
     }
 

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use purlin_model::function::Function;
 use purlin_model::plan::Planned;
 use purlin_model::provider::{
-    Call, Comparison, Configured, Deletion, Description, Diff, Instance, Provider, Providers,
-    Reconcile, Reply, Subject, Verdict,
+    Call, Comparison, Configured, Deletion, Description, Diff, Instance, Lease, Provider,
+    Providers, Reconcile, Reply, Subject, Verdict,
 };
 use purlin_model::row::{Object, Private};
 use purlin_model::schema::{Traits, TypeSchema};
@@ -58,6 +59,15 @@ impl Providers for MockProviders {
             real,
             values: self.values.clone(),
         }))
+    }
+
+    /// A function needs no configuration and changes nothing, so it is never mocked.
+    fn function(
+        &self,
+        source: &ProviderSource,
+        name: &str,
+    ) -> Result<Option<Arc<dyn Function>>, Diagnostics> {
+        self.real.providers.function(source, name)
     }
 }
 
@@ -158,5 +168,10 @@ impl Instance for Mock {
 
     async fn invoke(&self, call: Call<'_>, inputs: &Value) -> Reply<Value> {
         reply(self.attributes(call.subject, inputs).await)
+    }
+
+    async fn open(&self, subject: Subject<'_>, inputs: &Value) -> Reply<(Value, Lease)> {
+        let attributes = self.attributes(subject, inputs).await;
+        reply(attributes.map(|attributes| (attributes, Lease::default())))
     }
 }

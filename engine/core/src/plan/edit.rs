@@ -106,6 +106,7 @@ impl<'a> Editor<'a> {
             deferred: BTreeSet::new(),
             complete: false,
             prior: None,
+            checks: Vec::new(),
             lineage: None,
         }
     }

@@ -7,6 +7,7 @@ mod decide;
 mod deferral;
 mod destinations;
 mod edit;
+mod ephemeral;
 mod footprint;
 mod guards;
 mod heirs;
@@ -99,11 +100,13 @@ pub(crate) async fn propose_then<T>(
     let stage = &request.stage;
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(context.clock.now());
-    let mut outline = Outline::new(source, &request.variables, &surroundings);
+    let functions = crate::provider_functions(context.providers.clone());
+    let mut outline = Outline::new(source, &request.variables, &surroundings, functions.clone());
     let span = tracing::info_span!("plan", stack = stage.stack, stage = stage.stage);
     loop {
         let session = Session::new(context, source, stage, &request.variables, &surroundings);
-        let pass = run_stages(&session, &outline, &request);
+        let session = session.with_functions(functions.clone());
+        let pass = session.holding_leases(run_stages(&session, &outline, &request));
         let pass = pass.instrument(span.clone()).await;
         let proposal = match pass {
             Ok(Pass::Finished(proposal)) => Ok(*proposal),
@@ -134,7 +137,9 @@ async fn run_stages<'a>(
     let options = &request.options;
     refresh::refuse_other_orders(options)?;
     refuse_unloaded_module(session)?;
-    let (blocks, diagnostics) = validate::checked_blocks(session).await;
+    let (blocks, mut diagnostics) = validate::checked_blocks(session).await;
+    // An output that is not evaluated has nothing to guard.
+    diagnostics.retain(|d| options.evaluates_outputs() || d.code != "precondition_failed");
     if diagnostics.has_errors() {
         return Err(diagnostics);
     }
@@ -228,7 +233,11 @@ async fn run_stages<'a>(
         goal: options.goal,
         author: session.context.actor.clone(),
         created_at: (session.evaluation.planned_at()).expect("planning starts by noting the time"),
-        variables: request.variables.clone(),
+        variables: lasting(&request.variables),
+        checks: match options.describable && options.evaluates_outputs() {
+            true => session.evaluation.verdicts(),
+            false => Vec::new(),
+        },
         footprint: footprint::of(&planner, &entries, &relocations, &outputs),
         relocations,
         entries,
@@ -380,6 +389,12 @@ fn refuse_empty_configuration(
     let summary = "the configuration is empty, but the stage is not";
     Err(Diagnostic::error("no_configuration", summary)
         .with_help("Restore the configuration. To delete everything, run `purlin destroy`."))
+}
+
+fn lasting(variables: &BTreeMap<String, Value>) -> BTreeMap<String, Value> {
+    let mut variables = variables.clone();
+    variables.retain(|_, value| !value.deep_marks().ephemeral);
+    variables
 }
 
 fn output_changes(

@@ -66,7 +66,8 @@ pub(super) async fn observe(
         && origin.effective_mode() == target.origin.effective_mode();
     // Another `provider` block may reach another account, where this row's object is not.
     let (was, now) = (&origin.provider, &target.origin.provider);
-    let rerouted = was.address != now.address && !was.config.same_as(&now.config);
+    let rerouted =
+        was.address != now.address && (was.config.is_null() || !was.config.same_as(&now.config));
     let attempted = row
         .current
         .creation()

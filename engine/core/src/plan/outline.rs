@@ -1,8 +1,9 @@
 //! Which instances are declared, as far as can be told before any resource has a value.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use purlin_lang::{Evaluation, PartialExpansion, Surroundings};
+use purlin_lang::{Evaluation, PartialExpansion, ProviderFunctions, Surroundings};
 use purlin_model::{Address, ModulePath, ResourceAddress, Value};
 
 use crate::Source;
@@ -18,9 +19,11 @@ impl<'a> Outline<'a> {
         source: Source<'a>,
         variables: &'a BTreeMap<String, Value>,
         surroundings: &'a Surroundings,
+        functions: Rc<dyn ProviderFunctions>,
     ) -> Self {
         Self {
-            evaluation: Evaluation::new(source.config, source.files, variables, surroundings),
+            evaluation: Evaluation::new(source.config, source.files, variables, surroundings)
+                .with_functions(functions),
             ruled_out: BTreeSet::new(),
         }
     }

@@ -54,7 +54,10 @@ pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Dia
         // A declared current generation is reached through its block, which is checked above.
         let declared =
             planner.options.converges() && planner.blocks.get(&address.resource).is_some();
-        let retained = row.generations().take(1).any(|g| g.protection.retain);
+        let retained = match session.config.removal_destroys(&address.resource) {
+            Some(destroys) => !destroys,
+            None => row.generations().take(1).any(|g| g.protection.retain),
+        };
         if retained && !matches!(planner.options.goal, Goal::Repair | Goal::Refresh) {
             continue;
         }

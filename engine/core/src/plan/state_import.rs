@@ -60,7 +60,8 @@ pub async fn plan_import(
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(context.clock.now());
     let session = Session::new(context, source, stage, &request.variables, &surroundings);
-    let outline = Outline::new(source, &request.variables, &surroundings);
+    let functions = crate::provider_functions(context.providers.clone());
+    let outline = Outline::new(source, &request.variables, &surroundings, functions);
     let rows = convert(&session, &outline, objects).await;
     session.disconnect().await;
     let rows = rows.map_err(Diagnostics::distinct)?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use purlin_lang::Trigger;
-use purlin_model::plan::{Action, Entry, Work};
+use purlin_model::plan::{Action, Entry, Reason, Work};
 use purlin_model::{Address, Diagnostic, Diagnostics, InstanceKey, Value};
 
 use super::Planner;
@@ -16,7 +16,11 @@ pub(super) struct Changes(RefCell<BTreeMap<Address, [Option<Value>; 2]>>);
 
 impl Changes {
     pub fn record(&self, entry: &Entry) {
-        let changes = matches!(entry.work, Work::Replace(_)) || entry.action() == Action::Update;
+        // A rename or -force updates an object whose inputs are the same.
+        let reason = entry.change.as_ref().and_then(|change| change.reason);
+        let is_formality = matches!(reason, Some(Reason::Moved | Reason::Requested));
+        let changes = matches!(entry.work, Work::Replace(_))
+            || (entry.action() == Action::Update && !is_formality);
         if let Some(change) = entry.change.as_ref().filter(|_| changes) {
             let values = [change.before.clone(), change.after.clone()];
             self.0.borrow_mut().insert(entry.address.clone(), values);

@@ -13,7 +13,7 @@ use purlin_model::{
 
 use super::resource::Resource;
 use super::{Planner, cycle, invocation, refresh};
-use crate::blocks::{Block, Group};
+use crate::blocks::{Block, Group, is_ephemeral};
 use crate::graph::{Graph, Signal};
 use crate::reach::Reach;
 use crate::session::Target;
@@ -67,6 +67,7 @@ impl Signal for Upstream {
 
 struct Walk<'w> {
     planner: &'w Planner<'w>,
+    to_open: BTreeSet<&'w ResourceAddress>,
     walked: RefCell<Walked>,
 }
 
@@ -84,6 +85,7 @@ pub(super) async fn declared<'w>(planner: &'w Planner<'w>) -> Result<Walked, Dia
     }
     let walk = Walk {
         planner,
+        to_open: super::ephemeral::needed(planner, needed.as_ref()),
         walked: RefCell::default(),
     };
     let errors = RefCell::new(Diagnostics::new());
@@ -106,6 +108,13 @@ pub(super) async fn declared<'w>(planner: &'w Planner<'w>) -> Result<Walked, Dia
 impl<'w> Walk<'w> {
     async fn visit(&self, group: &Group<'w>, upstream: Upstream) -> Result<Upstream, Diagnostics> {
         let members = self.planner.blocks.members(group);
+        // As with a data source, what it reads must not be about to change.
+        if is_ephemeral(group.members[0]) {
+            if upstream == Upstream::Unchanged && self.to_open.contains(group.members[0]) {
+                self.planner.session.open(members[0]).await?;
+            }
+            return Ok(upstream);
+        }
         if upstream == Upstream::Deferred {
             return self.defer(&members, Reason::WaitsOnDeferred);
         }
@@ -208,6 +217,7 @@ impl<'w> Walk<'w> {
                 let resource = Resource::observe(planner, batch, address).await?;
                 resource.decide(&resource.wanted()?, true).await
             }
+            BlockKind::Ephemeral => unreachable!("it has no entry to plan"),
             BlockKind::Task => invocation::task(planner, batch, address),
             BlockKind::Data => {
                 invocation::data(planner, batch, address, upstream == Upstream::Unchanged).await

@@ -90,7 +90,7 @@ fn not_remembered(address: &Address, record: &ProviderRecord, declared: bool) ->
         ),
         false => (
             "is gone",
-            "Put that block back until the next apply. To keep the object and stop tracking it, \
+            "Put that block back until the object is deleted. To keep the object and stop tracking it, \
              use `purlin state rm`.",
         ),
     };
@@ -99,7 +99,7 @@ fn not_remembered(address: &Address, record: &ProviderRecord, declared: bool) ->
         record.address
     );
     Diagnostic::error("provider_not_configured", summary)
-        .with_detail("It was imported, so its row does not remember that block's settings yet.")
+        .with_detail("Its row does not remember that block's settings, since they are ephemeral, or it has not been applied since its import.")
         .with_help(help)
         .about(address)
 }
@@ -342,7 +342,11 @@ impl Session<'_> {
         };
         self.report(diagnostics);
         let description = provider.description();
-        let storable = description.config.without_write_only(config);
+        // With nulls for its ephemeral parts, a provider could fall back on another account.
+        let storable = match config.deep_marks().ephemeral {
+            true => Value::null(purlin_model::Type::Dynamic),
+            false => description.config.without_write_only(config),
+        };
         Ok(Rc::new(Connection {
             record: Arc::new(ProviderRecord {
                 source: source.clone(),

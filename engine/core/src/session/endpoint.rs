@@ -7,8 +7,8 @@ use std::time::Duration;
 use purlin_lang::IgnoreChanges;
 use purlin_model::event::Event;
 use purlin_model::provider::{
-    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Imported, Instance, Query,
-    Reconcile, Reply, Stored, Subject,
+    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Imported, Instance, Lease,
+    Query, Reconcile, Reply, Stored, Subject,
 };
 use purlin_model::row::{Attempt, Generation, Object, Origin};
 use purlin_model::schema::Traits;
@@ -77,7 +77,7 @@ impl<'a> Endpoint<'a> {
     }
 
     pub async fn read(&self, query: Query<'_>) -> Fallible<Finding> {
-        if !self.traits().read {
+        if !(self.traits().read || (self.traits().read_by_locator && query.locator.is_some())) {
             return Ok(Finding::CannotTell);
         }
         let call = self.instance().read(self.subject(), query);
@@ -225,6 +225,31 @@ impl<'a> Endpoint<'a> {
         })
     }
 
+    /// Opens an ephemeral resource. `hold` gets its lease even if its attributes are faulty.
+    pub async fn open(&self, inputs: &Value, hold: impl FnOnce(Lease)) -> Fallible<Value> {
+        let call = self.instance().open(self.subject(), inputs);
+        self.checked(
+            self.look("open", call).await?,
+            |(attributes, lease), errors| {
+                hold(lease);
+                conform::known(&self.target.schema, &attributes.unmarked_deep(), errors).into()
+            },
+        )
+    }
+
+    /// This and [`Self::close`] take no slot, so that neither a busy run nor a stopped one skips them.
+    pub async fn renew(&self, lease: &Lease) -> Fallible<Lease> {
+        let call = self.instance().renew(self.subject(), lease);
+        self.checked(self.timed("renew", LOOK_TIMEOUT, call).await, |lease, _| {
+            lease
+        })
+    }
+
+    pub async fn close(&self, lease: &Lease) -> Fallible<()> {
+        let call = self.instance().close(self.subject(), lease);
+        self.checked(self.timed("close", LOOK_TIMEOUT, call).await, |(), _| ())
+    }
+
     /// How long a delete may stay in progress.
     pub fn patience(&self) -> Duration {
         self.time_limit(CHANGE_TIMEOUT).unwrap_or(CHANGE_TIMEOUT)
@@ -245,6 +270,10 @@ impl<'a> Endpoint<'a> {
             type_name: &self.target.origin.type_name,
             instance_id: self.instance_id,
             mode: self.target.origin.mode,
+            provider_meta: (self.session.config).provider_meta(
+                &self.address.resource.module,
+                &self.target.origin.provider.source,
+            ),
         }
     }
 
@@ -287,6 +316,15 @@ impl<'a> Endpoint<'a> {
     async fn send<T>(
         &self,
         _held_until_the_reply: Slot<'_>,
+        operation: &'static str,
+        default_limit: Duration,
+        call: impl Future<Output = Reply<T>>,
+    ) -> Reply<T> {
+        self.timed(operation, default_limit, call).await
+    }
+
+    async fn timed<T>(
+        &self,
         operation: &'static str,
         default_limit: Duration,
         call: impl Future<Output = Reply<T>>,
@@ -352,7 +390,7 @@ impl<'a> Endpoint<'a> {
     }
 
     /// The reply's value, once checked, and its errors. There is always one or the other.
-    fn open<T, U>(
+    fn unpack<T, U>(
         &self,
         reply: Reply<T>,
         check: impl FnOnce(T, &mut Diagnostics) -> U,
@@ -371,7 +409,7 @@ impl<'a> Endpoint<'a> {
         reply: Reply<T>,
         check: impl FnOnce(T, &mut Diagnostics) -> U,
     ) -> Fallible<U> {
-        match self.open(reply, check) {
+        match self.unpack(reply, check) {
             (Some(value), errors) if errors.is_empty() => Ok(value),
             (_, errors) => Err(errors.into()),
         }
@@ -381,7 +419,7 @@ impl<'a> Endpoint<'a> {
         // A success without an object says nothing about what now exists.
         let answered = reply.answered && (reply.value.is_some() || reply.diagnostics.has_errors());
         let schema = &self.target.schema;
-        match self.open(reply, |sent, errors| conform::object(schema, sent, errors)) {
+        match self.unpack(reply, |sent, errors| conform::object(schema, sent, errors)) {
             (Some(object), errors) if errors.is_empty() => Changed::Done(object),
             (partial, errors) => Changed::Failed {
                 errors,

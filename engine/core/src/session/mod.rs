@@ -3,13 +3,14 @@
 mod conform;
 mod connections;
 mod endpoint;
+mod ephemeral;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use purlin_lang::{Config, Evaluation, Surroundings};
+use purlin_lang::{Config, Evaluation, ProviderFunctions, Surroundings};
 use purlin_model::event::Event;
 use purlin_model::provider::Provider;
 use purlin_model::store::StoreError;
@@ -44,6 +45,8 @@ pub(crate) struct Session<'a> {
     pub config: &'a Config,
     pub stage: &'a StageId,
     pub evaluation: Evaluation<'a>,
+
+    leases: ephemeral::Leases,
     providers: RefCell<BTreeMap<ProviderSource, Shared<Arc<dyn Provider>>>>,
     connections: connections::Connections,
     slots: Semaphore,
@@ -67,14 +70,25 @@ impl<'a> Session<'a> {
         variables: &'a BTreeMap<String, Value>,
         surroundings: &'a Surroundings,
     ) -> Self {
+        let functions = crate::provider_functions(context.providers.clone());
         Self {
             context,
             config: source.config,
             stage,
-            evaluation: Evaluation::new(source.config, source.files, variables, surroundings),
+            evaluation: Evaluation::new(source.config, source.files, variables, surroundings)
+                .with_functions(functions),
+            leases: Default::default(),
             providers: RefCell::default(),
             connections: Default::default(),
             slots: Semaphore::new(context.limits.parallelism.get()),
+        }
+    }
+
+    /// Shares the results of providers' functions with the rest of a run.
+    pub fn with_functions(self, functions: Rc<dyn ProviderFunctions>) -> Self {
+        Self {
+            evaluation: self.evaluation.with_functions(functions),
+            ..self
         }
     }
 

@@ -163,6 +163,13 @@ async fn destroy(
         files: &suite.host.files(kept.clone()),
         working_dir: &suite.request.working_dir,
     };
+    let remembered = suite.variables.borrow().get(&stored.plan.stage).cloned();
+    let variables = &remembered.unwrap_or_else(|| {
+        // An earlier command left this, so the ephemeral ones come from this command's sources.
+        let (_, mut all, _) = super::run::load(suite, source.files, case, &Default::default());
+        all.extend(variables.clone());
+        all
+    });
     let request = PlanRequest {
         stage: stored.plan.stage.clone(),
         variables: variables.clone(),
@@ -173,7 +180,7 @@ async fn destroy(
     };
     let plan = Arc::new(crate::plan(&context, source, request).await?);
     (context.store.save_plan(plan.clone(), PlanFiles::new())).await?;
-    let outcome = crate::apply(&context, source, &plan).await;
+    let outcome = crate::apply(&context, source, &plan, variables).await;
     let mut found = log.take();
     if outcome == Outcome::Interrupted {
         found.push(Diagnostic::error("cancelled", "the clean-up was cancelled"));

@@ -124,6 +124,7 @@ pub async fn run_tests(context: &Context, host: &impl TestHost, request: &TestRe
         request,
         files: PlanFiles::new(),
         told: Diagnostics::new(),
+        variables: Default::default(),
     };
     let mut passed = cleanup::inherited(&suite).await;
     let Some(files) = suite.find_files().await else {
@@ -147,6 +148,9 @@ struct Suite<'a, H> {
     files: PlanFiles,
     /// The warnings about those, which no run need repeat.
     told: Diagnostics,
+    /// Those of each stage's last apply, since its plan lacks the ephemeral ones.
+    variables:
+        std::cell::RefCell<BTreeMap<purlin_model::StageId, BTreeMap<String, purlin_model::Value>>>,
 }
 
 impl<H: TestHost> Suite<'_, H> {

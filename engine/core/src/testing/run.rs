@@ -62,7 +62,7 @@ pub(super) async fn perform<H: TestHost>(
     attempt.conclude(findings)
 }
 
-fn load(
+pub(super) fn load(
     suite: &Suite<'_, impl TestHost>,
     files: &dyn purlin_lang::Files,
     case: TestCase<'_>,
@@ -160,12 +160,14 @@ impl<'a, H: TestHost> Attempt<'a, H> {
         loop {
             let plan = self.plan_to_apply(maker).await?;
             self.ran.applied = true;
+            let variables = &self.request.variables;
+            (self.suite.variables.borrow_mut()).insert(plan.stage.clone(), variables.clone());
             let look = async |session: &crate::session::Session<'_>| {
                 inspect::publish_all(session, &plan).await;
                 inspect::look(session)
             };
             let (outcome, findings) =
-                apply::apply_then(&self.context, self.source(), &plan, look).await;
+                apply::apply_then(&self.context, self.source(), &plan, variables, look).await;
             self.found.extend(self.log.take());
             if outcome != Outcome::Succeeded || plan.deferred.is_empty() {
                 if self.suite.request.verbose {

@@ -243,7 +243,7 @@ impl<S: Script> Rig<S> {
         let (context, crashed) = self.context(true, interrupt);
         let store = self.store.clone();
         async move {
-            let apply = purlin_core::apply(&context, loaded.source(), &plan);
+            let apply = purlin_core::apply(&context, loaded.source(), &plan, &plan.variables);
             let outcome = crashed.run_until_cancelled(apply).await;
             if crashed.is_cancelled() {
                 store.replace_with(|store| Arc::new(store.reopen()));

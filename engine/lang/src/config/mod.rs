@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use purlin_model::address::AddressPrefix;
 use purlin_model::{
-    CallPath, Mode, Path, ProviderAddress, ProviderSource, ResourceAddress, SourceSpan, Step,
+    CallPath, Diagnostics, Mode, Path, ProviderAddress, ProviderSource, ResourceAddress,
+    SourceSpan, Step,
 };
 
 pub(crate) use call::{Call, ProviderChoice, ProviderKey};
@@ -26,7 +27,7 @@ pub(crate) use module::{
 pub(crate) use reads::{Flow, Flows, Reads, Vertex};
 pub use requirements::RequiredProvider;
 pub use rules::Occasion;
-pub(crate) use rules::{Check, Import, Provisioner, Removed, Rules};
+pub(crate) use rules::{Check, Import, Provisioner, Removal, Removed, Rules};
 pub(crate) use test::{Checkable, Test};
 pub use test::{TestCase, TestFile, TestRun};
 pub use tree::ModuleCall;
@@ -51,6 +52,10 @@ pub struct Config {
     pub(crate) moves: Vec<Move>,
     /// What `removed` blocks name, and whether they delete it.
     pub(crate) removals: std::collections::BTreeMap<Removed, bool>,
+    /// The `removed` blocks that have provisioners.
+    pub(crate) provisioned_removals: std::collections::BTreeMap<ResourceAddress, Place>,
+    /// What loading found, for [`Self::quote_again`].
+    pub(crate) faults: crate::fault::Faults,
     pub(crate) flows: Flows,
     pub(crate) awaits_variables: bool,
     pub(crate) stack_name: Option<String>,
@@ -194,6 +199,26 @@ impl Config {
         }
     }
 
+    /// What a module's `provider_meta` block says to a provider.
+    pub fn provider_meta(
+        &self,
+        module: &CallPath,
+        source: &ProviderSource,
+    ) -> Option<&purlin_model::Value> {
+        let module = self.module(self.find_node(module)?);
+        let mut all = module.provider_meta.iter();
+        all.find_map(|(name, meta)| {
+            (self.meaning(module.provider_source(name)) == *source).then_some(meta)
+        })
+    }
+
+    /// The blocks that any of the root module's outputs reads.
+    pub fn read_by_outputs(&self) -> BTreeSet<ResourceAddress> {
+        let mut reads = Reads::new(self, ROOT, Flow::Order);
+        (0..self.root().outputs.len()).for_each(|at| reads.vertex(ROOT, Vertex::Output(at)));
+        reads.dependencies()
+    }
+
     /// The blocks that one of the root module's outputs reads.
     pub fn output_dependencies(&self, name: &str) -> BTreeSet<ResourceAddress> {
         let mut reads = Reads::new(self, ROOT, Flow::Order);
@@ -201,6 +226,25 @@ impl Config {
             reads.vertex(ROOT, Vertex::Output(at));
         }
         reads.dependencies()
+    }
+
+    /// Quotes the source again for what loading found. Until a schema has been used on a block, the
+    /// values of its arguments are left out, since any of them may be sensitive.
+    pub fn quote_again(&self, diagnostics: &mut Diagnostics) {
+        let key = |at: &SourceSpan, message: &str| {
+            (at.file.clone(), at.line, at.column, message.to_owned())
+        };
+        let quoted = self.faults.iter().filter_map(|fault| {
+            let at = self.sources.locate(fault.span?);
+            Some((key(&at, &fault.message), at))
+        });
+        let quoted: std::collections::HashMap<_, _> = quoted.collect();
+        for diagnostic in diagnostics.iter_mut() {
+            let old = diagnostic.source.as_ref();
+            if let Some(new) = old.and_then(|at| quoted.get(&key(at, &diagnostic.summary))) {
+                diagnostic.source = Some(new.clone());
+            }
+        }
     }
 
     pub fn moves(&self) -> &[Move] {

@@ -8,7 +8,7 @@ use purlin_model::{
     ConvertError, InstanceKey, Marks, ProviderAddress, ProviderSource, ResourceAddress, Type, Value,
 };
 
-use super::{Call, Check, Constraint, Import, Keying, Lifecycle, ProviderChoice, Removed, Rules};
+use super::{Call, Check, Constraint, Import, Keying, Lifecycle, ProviderChoice, Removal, Rules};
 use crate::fault::Span;
 use crate::reference::{BlockName, block_name};
 use crate::syntax::{Body, Expr};
@@ -28,13 +28,16 @@ pub(crate) struct Module {
     pub variables: IndexMap<String, Variable>,
     pub outputs: IndexMap<String, Output>,
     pub requirements: BTreeMap<String, Requirement>,
+    /// The names of the providers whose functions it calls.
+    pub function_providers: std::collections::BTreeSet<String>,
+    /// By the provider's name in this module.
+    pub provider_meta: BTreeMap<String, Value>,
     pub moves: Vec<(AddressPrefix, AddressPrefix, Span)>,
     /// For each call, the outputs that this module reads by name, and where.
     pub outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
     pub checks: Vec<Check>,
     pub imports: Vec<Import>,
-    /// Each with whether it deletes, and where it is named.
-    pub removals: Vec<(Removed, bool, Span)>,
+    pub removals: Vec<Removal>,
     /// Some declarations could not be read, so a name that is missing may be among them.
     pub incomplete: bool,
 }
@@ -182,6 +185,7 @@ pub(crate) struct Variable {
     /// Converted already. Unknown if it is faulty.
     pub default: Option<Value>,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub nullable: bool,
     pub deprecation: Option<String>,
     pub validations: Vec<Validation>,
@@ -191,7 +195,7 @@ impl Variable {
     fn marks(&self) -> Marks {
         Marks {
             sensitive: self.sensitive,
-            ephemeral: false,
+            ephemeral: self.ephemeral,
         }
     }
 
@@ -240,6 +244,7 @@ pub(crate) struct Output {
     pub preconditions: Vec<Validation>,
     pub value: Expr,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub depends_on: Vec<Expr>,
 }
 

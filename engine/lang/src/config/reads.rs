@@ -6,9 +6,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use purlin_model::ResourceAddress;
 
-use super::{Config, Place};
+use super::{Config, Place, ResourceBlock};
 use crate::reference::{self, Reference};
-use crate::syntax::{Access, Expr, Visit, walk};
+use crate::syntax::{Access, Expr, Visit, walk, walk_body};
 
 /// What counts as reading.
 #[derive(Clone, Copy, PartialEq)]
@@ -239,5 +239,37 @@ impl Edges {
             numbers.dedup();
         }
         short
+    }
+}
+
+impl Config {
+    /// A block's dependencies, less those of its provider, its bindings and its imports.
+    pub fn own_dependencies(&self, block: &ResourceBlock) -> BTreeSet<ResourceAddress> {
+        let (place, written) = (block.place, self.declaration(block.place));
+        let mut reads = Reads::new(self, place.node, Flow::Order);
+        reads.all(written.repetition.expr());
+        reads.waits_for(&written.depends_on);
+        walk_body(&written.body, &mut |visit| reads.visit(visit));
+        let mut dependencies = reads.dependencies();
+        if let Some(key) = &block.provider_key {
+            let (node, expr) = self.provider_key(place, key);
+            let mut reads = Reads::new(self, node, Flow::Order);
+            reads.all([expr]);
+            dependencies.extend(reads.dependencies());
+        }
+        // A provisioner may name its own block, which is no cycle.
+        let mut reads = Reads::new(self, place.node, Flow::Order);
+        reads.all(written.rules.expressions());
+        let read = reads.dependencies().into_iter();
+        dependencies.extend(read.filter(|read| *read != block.address));
+        dependencies
+    }
+
+    /// The blocks that decide which instances a block has.
+    pub fn expansion_dependencies(&self, block: &ResourceBlock) -> BTreeSet<ResourceAddress> {
+        let mut reads = Reads::new(self, block.place.node, Flow::Order);
+        reads.all(self.declaration(block.place).repetition.expr());
+        reads.waits_for(&[]);
+        reads.dependencies()
     }
 }

@@ -73,6 +73,7 @@ impl Module {
             .chain(self.providers.iter().map(|block| &block.address));
         (addresses.map(|address| &*address.name))
             .chain(self.requirements.keys().map(String::as_str))
+            .chain(self.function_providers.iter().map(String::as_str))
             .collect()
     }
 }

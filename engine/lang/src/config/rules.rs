@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::{CallPath, ResourceAddress};
 
-use super::{Config, Flow, ProviderChoice, Reads, Repetition, ResourceBlock, Validation};
+use super::{Config, Flow, Place, ProviderChoice, Reads, Repetition, ResourceBlock, Validation};
 use crate::fault::Span;
 use crate::syntax::Expr;
 
@@ -71,6 +71,13 @@ pub(crate) struct Import {
     pub provider: Option<ProviderChoice>,
 }
 
+pub(crate) struct Removal {
+    pub from: Removed,
+    pub span: Span,
+    pub destroys: bool,
+    pub provisioners: Vec<Provisioner>,
+}
+
 /// What a `removed` block names.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Removed {
@@ -89,8 +96,20 @@ impl Config {
     }
 
     pub fn has_provisioners(&self, block: &ResourceAddress, when: Occasion) -> bool {
-        let provisioners = self.resource(block).map(|b| &self.rules(b).provisioners);
-        provisioners.into_iter().flatten().any(|p| p.when == when)
+        let mut provisioners = self
+            .provisioners(block)
+            .into_iter()
+            .flat_map(|(_, all)| all);
+        provisioners.any(|p| p.when == when)
+    }
+
+    /// The provisioners in a resource's block, or in its `removed` block, and the node of that.
+    pub(crate) fn provisioners(&self, block: &ResourceAddress) -> Option<(usize, &[Provisioner])> {
+        if let Some(block) = self.resource(block) {
+            return Some((block.place.node, &self.rules(block).provisioners));
+        }
+        let &Place { node, at } = self.provisioned_removals.get(block)?;
+        Some((node, &self.module(node).removals[at].provisioners))
     }
 
     /// Whether this is a data source inside a `check` block, whose failure is only a warning.

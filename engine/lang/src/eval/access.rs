@@ -206,7 +206,7 @@ impl Scope<'_> {
     }
 
     fn splat(&self, source: &Value, each: &[Access], span: Span) -> Outcome<Value> {
-        let scope = self.hiding(!source.marks().is_empty());
+        let scope = self.inside(source.marks());
         let type_of_each = |ty: &Type| {
             scope
                 .apply(Value::unknown(ty.clone()), each)

@@ -4,7 +4,7 @@ use purlin_model::value::{Kind, Type, Value};
 
 use super::{Scope, not_constant, noun, undecided};
 use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
-use crate::functions::{self, Callee, Function, Invocation};
+use crate::functions::{self, Callee, Invocation};
 use crate::syntax::{Call, Expr};
 
 impl Scope<'_> {
@@ -15,12 +15,18 @@ impl Scope<'_> {
         match functions::check_call(call) {
             Ok(Callee::Try) => self.first_success(call, span),
             Ok(Callee::Can) => self.can(call, span),
-            Ok(Callee::Function(function)) => {
-                let mut faults = Faults::new();
-                let arguments = self.all(&call.arguments, &mut faults);
-                let arguments = faults.or(arguments)?;
-                self.invoke(function, call, arguments, span)
-            }
+            Ok(Callee::Function(function)) => self.invoke(call, span, |arguments| {
+                function.invoke(Invocation {
+                    call,
+                    span,
+                    arguments,
+                    scope: *self,
+                    marked: false,
+                })
+            }),
+            Ok(Callee::Provided(names)) => self.invoke(call, span, |arguments| {
+                self.call_provider(names, call, arguments, span)
+            }),
             Err(faults) if self.included => Err(faults),
             // Loading has reported it.
             Err(_) => Ok(undecided()),
@@ -29,11 +35,13 @@ impl Scope<'_> {
 
     fn invoke(
         &self,
-        function: &Function,
         call: &Call,
-        mut arguments: Vec<Value>,
         span: Span,
+        function: impl FnOnce(Vec<Value>) -> Outcome<Value>,
     ) -> Outcome<Value> {
+        let mut faults = Faults::new();
+        let arguments = self.all(&call.arguments, &mut faults);
+        let mut arguments = faults.or(arguments)?;
         if let Some(last) = arguments.pop_if(|_| call.expands) {
             let Some(items) = expand(&last, span)? else {
                 let marks = arguments
@@ -43,13 +51,7 @@ impl Scope<'_> {
             };
             arguments.extend(items);
         }
-        function.invoke(Invocation {
-            call,
-            span,
-            arguments,
-            scope: *self,
-            marked: false,
-        })
+        function(arguments)
     }
 
     /// The expression's value, or in the inner result the faults that `try` and `can` may catch.

@@ -36,6 +36,13 @@ impl Environment for Variables<'_> {
         self.caller.files()
     }
 
+    fn provider(
+        &self,
+        name: &str,
+    ) -> Option<(&dyn crate::ProviderFunctions, purlin_model::ProviderSource)> {
+        self.caller.provider(name)
+    }
+
     fn surroundings(&self) -> Option<&Surroundings> {
         self.caller.surroundings()
     }

@@ -55,7 +55,7 @@ impl Scope<'_> {
         let Some(entries) = faults.keep(entries(collection, span)).flatten() else {
             return (marks, false);
         };
-        let (outer, earlier) = (self.hiding(!marks.is_empty()), faults.len());
+        let (outer, earlier) = (self.inside(marks), faults.len());
         for (position, (key, value)) in entries.iter().enumerate() {
             if faults.keep(self.turn(span)).is_none() {
                 return (marks, false);

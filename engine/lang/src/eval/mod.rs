@@ -7,16 +7,19 @@ mod conditional;
 mod included;
 mod loops;
 mod operators;
+mod provided;
 mod template;
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use purlin_model::ProviderSource;
 use purlin_model::value::{Marks, Type, Value};
 
 pub(crate) use comparison::equal;
 pub(crate) use included::Template;
 pub(crate) use loops::entries;
+pub use provided::ProviderFunctions;
 pub(crate) use template::starting_with;
 
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
@@ -36,6 +39,11 @@ pub(crate) trait Environment {
 
     /// The files that functions read, or nothing where functions may not be called.
     fn files(&self) -> Option<&dyn Files>;
+
+    /// The provider that has this name here. Absent before a run, when its functions give unknowns.
+    fn provider(&self, _name: &str) -> Option<(&dyn ProviderFunctions, ProviderSource)> {
+        None
+    }
 
     /// The run, if one has started.
     fn surroundings(&self) -> Option<&Surroundings> {
@@ -89,6 +97,8 @@ pub(crate) struct Scope<'a> {
     binding: Option<(&'a str, &'a Value, &'a Scope<'a>)>,
     /// Set when unmarked values may have come out of a sensitive one, so messages must omit them.
     secret: bool,
+    /// Set when they may have come out of an ephemeral one, so no plan may keep what they lead to.
+    ephemeral: bool,
     /// Set when a fault will be thrown away, so that no time goes on suggestions.
     tentative: bool,
     /// Set in a result that was not chosen, of which only the type and the marks count.
@@ -115,6 +125,7 @@ impl<'a> Scope<'a> {
             environment,
             binding: None,
             secret: false,
+            ephemeral: false,
             tentative: false,
             discarded: false,
             included: false,
@@ -134,6 +145,18 @@ impl<'a> Scope<'a> {
     pub fn hiding(&self, secret: bool) -> Scope<'a> {
         Scope {
             secret: self.secret || secret,
+            ..*self
+        }
+    }
+
+    /// The scope for work on the parts of a value that has these marks.
+    pub fn inside(&self, marks: Marks) -> Scope<'a> {
+        self.hiding(!marks.is_empty()).unrecorded(marks.ephemeral)
+    }
+
+    pub fn unrecorded(&self, ephemeral: bool) -> Scope<'a> {
+        Scope {
+            ephemeral: self.ephemeral || ephemeral,
             ..*self
         }
     }
@@ -173,7 +196,13 @@ impl<'a> Scope<'a> {
     }
 
     pub fn files(&self) -> Option<&dyn Files> {
-        self.environment.files()
+        let files = self.environment.files()?;
+        Some(
+            files
+                .off_the_record()
+                .filter(|_| self.ephemeral)
+                .unwrap_or(files),
+        )
     }
 
     pub fn surroundings(&self) -> Option<&Surroundings> {
@@ -281,10 +310,27 @@ impl<'a> Scope<'a> {
         values
     }
 
+    /// The parser lets `a.b` pass as a key, since a module's `providers` has such keys.
+    fn key(&self, key: &Expr) -> Outcome<Value> {
+        let is_name = |access: &Access| matches!(access, Access::Attribute(_));
+        if key
+            .as_traversal()
+            .is_some_and(|(_, accesses)| accesses.iter().all(is_name))
+        {
+            let help = "Put it in parentheses if it is a reference, or in quotes if it is text.";
+            return Err(
+                Fault::new("syntax_error", key.span, "this key is ambiguous")
+                    .help(help)
+                    .into(),
+            );
+        }
+        self.eval_as(key, &Type::String, "key")
+    }
+
     fn object(&self, entries: &[(Expr, Expr)], faults: &mut Faults) -> Value {
         let mut pairs = Vec::with_capacity(entries.len());
         for (key, value) in entries {
-            let key = faults.keep(self.eval_as(key, &Type::String, "key"));
+            let key = faults.keep(self.key(key));
             pairs.push((key.unwrap_or_else(undecided), self.value(value, faults)));
         }
         object_of(pairs)

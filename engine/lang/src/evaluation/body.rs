@@ -13,6 +13,8 @@ use crate::syntax::{self, Block, Body, missing_argument};
 /// Keeps every fault and goes on, with an unknown in place of each faulty value.
 pub(super) struct Decoder<'a> {
     pub sources: &'a Sources,
+    /// Whether the value goes into rows or plans, less its write-only parts.
+    pub is_stored: bool,
     pub faults: Faults,
 }
 
@@ -35,7 +37,7 @@ impl Decoder<'_> {
         schema: &Schema,
     ) -> Value {
         let mut fields = BTreeMap::new();
-        let (attributes, blocks) = self.settle(body, schema);
+        let (attributes, mut blocks) = self.settle(body, schema);
         for written in attributes {
             let name = &written.name;
             match schema.attributes.get(&name.text) {
@@ -51,6 +53,24 @@ impl Decoder<'_> {
                     self.faults.push(name.is_a_block())
                 }
                 None => self.stranger(written, schema),
+            }
+        }
+        let mut spelt_out: BTreeMap<&str, Vec<&Block>> = BTreeMap::new();
+        let is_attribute =
+            |block: &mut &Block| schema.attributes.contains_key(&block.generated_kind().text);
+        for block in blocks.extract_if(.., is_attribute) {
+            spelt_out
+                .entry(&block.generated_kind().text)
+                .or_default()
+                .push(block);
+        }
+        for (name, written) in spelt_out {
+            let attribute = &schema.attributes[name];
+            let value = self.as_blocks(scope, &written, attribute, header);
+            let value = (self.faults.keep(value))
+                .unwrap_or_else(|| Value::unknown(attribute.implied_type()));
+            if fields.insert(name.to_owned(), value).is_some() {
+                self.faults.push(written[0].generated_kind().repeated());
             }
         }
         for (name, attribute) in &schema.attributes {
@@ -76,9 +96,7 @@ impl Decoder<'_> {
                 Some(nested) => {
                     self.block(scope, block, nested, groups.entry(&kind.text).or_default())
                 }
-                None if schema.attributes.contains_key(&kind.text) => {
-                    self.faults.push(kind.is_an_argument())
-                }
+
                 None => self.faults.push(
                     kind.unknown_block(
                         schema
@@ -118,8 +136,12 @@ impl Decoder<'_> {
         for property in &body.undecided {
             let name = &property.name;
             let read = match schema.blocks.get(&name.text) {
-                Some(nested) => (property.blocks(nested.nesting == Nesting::Map))
-                    .map(|found| blocks.extend(found)),
+                Some(nested) => (property.blocks(nested.nesting == Nesting::Map)).map(|found| {
+                    if self.sources.clear(property.value_span()) {
+                        self.sources.doubt_blocks(found);
+                    }
+                    blocks.extend(found);
+                }),
                 None if attributes.iter().any(|seen| seen.name.text == name.text) => {
                     Err(name.repeated().into())
                 }
@@ -132,6 +154,16 @@ impl Decoder<'_> {
         (attributes, blocks)
     }
 
+    fn judge_secrecy(&self, written: &syntax::Attribute, secret: bool) {
+        match written.value.as_name() {
+            // It may be a secret that has lost its quotes.
+            Some(_) if secret => self.sources.hide(written.value.span),
+            None if secret => self.sources.hide_literals(&written.value),
+            _ => {}
+        }
+        self.sources.clear(written.value.span);
+    }
+
     fn stranger(&mut self, written: &syntax::Attribute, schema: &Schema) {
         let settable = || {
             schema
@@ -142,9 +174,10 @@ impl Decoder<'_> {
         let secrets = settable()
             .filter(|(_, attribute)| is_secret(attribute))
             .map(|(name, _)| name.as_str());
-        if purlin_model::nearest(&written.name.text, secrets).is_some() {
-            self.sources.hide_literals(&written.value);
-        }
+        self.judge_secrecy(
+            written,
+            purlin_model::nearest(&written.name.text, secrets).is_some(),
+        );
         let known = settable().map(|(name, _)| name.as_str()).chain([
             "count",
             "depends_on",
@@ -166,17 +199,11 @@ impl Decoder<'_> {
     ) -> Outcome<Value> {
         let (name, span) = (&written.name.text, written.value.span);
         let secret = is_secret(attribute);
-        if secret {
-            self.sources.hide_literals(&written.value);
-        }
+        self.judge_secrecy(written, secret);
         let value = scope.hiding(secret).eval(&written.value)?;
         match attribute.presence {
             Presence::Computed if !value.is_null() => {
-                let message =
-                    format!("{name:?} is set by the provider, and cannot be given a value");
-                return Err(Fault::new("computed_argument", written.name.span, message)
-                    .help("Remove it.")
-                    .into());
+                return Err(written.name.is_computed().into());
             }
             Presence::Required if value.is_null() => {
                 return Err(missing_argument(name, written.span()).into());
@@ -193,7 +220,7 @@ impl Decoder<'_> {
                 .warning(),
             );
         }
-        nested::conform(&value, attribute).map_err(|error| {
+        let value = nested::conform(&value, attribute).map_err(|error| {
             let inside = if secret || error.path.is_root() {
                 String::new()
             } else {
@@ -204,11 +231,20 @@ impl Decoder<'_> {
                 span,
                 format!("unsuitable value for {name:?}{inside}: {}", error.message),
             )
-            .into()
-        })
+        })?;
+        match self.is_stored && stores_ephemeral(&value, attribute) {
+            true => Err(Fault::ephemeral(span, &format!("the argument {name:?}")).into()),
+            false => Ok(value),
+        }
     }
 
-    fn block(&mut self, scope: &Scope, block: &Block, nested: &Nested, blocks: &mut Blocks) {
+    pub(super) fn block(
+        &mut self,
+        scope: &Scope,
+        block: &Block,
+        nested: &Nested,
+        blocks: &mut Blocks,
+    ) {
         if let Some(text) = &nested.schema.deprecation {
             let kind = block.generated_kind();
             self.faults.push(
@@ -235,6 +271,16 @@ impl Decoder<'_> {
     }
 }
 
+fn stores_ephemeral(value: &Value, attribute: &Attribute) -> bool {
+    if attribute.write_only || !value.deep_marks().ephemeral {
+        return false;
+    }
+    match &attribute.shape {
+        Shape::Typed(_) => true,
+        Shape::Nested(nested) => nested.without_write_only(value).deep_marks().ephemeral,
+    }
+}
+
 fn is_secret(attribute: &Attribute) -> bool {
     attribute.sensitive
         || attribute.write_only
@@ -252,7 +298,12 @@ fn is_misspelt(name: &str, body: &Body, schema: &Schema) -> bool {
 }
 
 /// Makes one value of all the nested blocks of one kind.
-fn assemble(name: &str, blocks: Blocks, nested: &Nested, parent: Option<Span>) -> Outcome<Value> {
+pub(super) fn assemble(
+    name: &str,
+    blocks: Blocks,
+    nested: &Nested,
+    parent: Option<Span>,
+) -> Outcome<Value> {
     let Blocks {
         mut items,
         unknown,
@@ -261,7 +312,8 @@ fn assemble(name: &str, blocks: Blocks, nested: &Nested, parent: Option<Span>) -
     if unknown {
         let marks = items
             .iter()
-            .fold(marks, |marks, (.., value)| marks.union(value.deep_marks()));
+            .map(|(.., value)| nested.schema.without_write_only(value).deep_marks())
+            .fold(marks, Marks::union);
         return Ok(Value::unknown(nested.implied_type()).with_marks(marks));
     }
     let single = matches!(nested.nesting, Nesting::Single | Nesting::Group);

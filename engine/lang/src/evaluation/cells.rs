@@ -9,7 +9,7 @@ use super::frames::{FrameId, Which};
 use super::instances::assemble;
 use super::memo::{Cell, Content, Reader, Repeated};
 use super::names::Names;
-use crate::config::{Place, Validation};
+use crate::config::{Output, Place, Validation};
 use crate::eval::undecided;
 use crate::fault::{Fault, Outcome};
 use crate::syntax::Expr;
@@ -43,10 +43,19 @@ impl Reader<'_> {
                 let subject = || format!("a precondition of {}output.{name} fails", prefix());
                 self.verify(frame, &output.preconditions, "precondition_failed", subject)?;
                 let value = self.eval(frame, &output.value)?;
-                Ok(match output.sensitive {
-                    true => value.with_marks(Marks::SENSITIVE),
-                    false => value,
-                })
+                let Output {
+                    sensitive,
+                    ephemeral,
+                    ..
+                } = *output;
+                if !ephemeral && value.deep_marks().ephemeral {
+                    let place = format!("{}output.{name}", prefix());
+                    return Err(Fault::ephemeral(output.value.span, &place).into());
+                }
+                Ok(value.with_marks(Marks {
+                    sensitive,
+                    ephemeral,
+                }))
             }
             Cell::Call(at, only) => self.call(frame, at, only),
             Cell::Block(_) => Ok(undecided()),
@@ -71,6 +80,10 @@ impl Reader<'_> {
                     let names = Names::new(*self, caller).of(Repeated::Call(call), &frame.which);
                     let given = names
                         .with(|scope| scope.hiding(variable.sensitive).eval(&argument.value))?;
+                    if !variable.ephemeral && given.deep_marks().ephemeral {
+                        let place = format!("{}var.{name}", frame.path.prefix());
+                        return Err(Fault::ephemeral(argument.value.span, &place).into());
+                    }
                     Some(variable.accept(given).map_err(|why| {
                         let message = format!(
                             "unsuitable value for {}var.{name}: {why}",

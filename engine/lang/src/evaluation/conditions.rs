@@ -10,34 +10,61 @@ use crate::config::{Resource, Validation};
 use crate::eval::Scope;
 use crate::fault::{Collect, Fault, Faults, Outcome};
 
-/// Each failure reads `SUBJECT: MESSAGE`, with the user's own message.
+pub(super) enum Truth {
+    Holds,
+    Unknown,
+    /// With the user's own message, if it may be shown.
+    Fails(String),
+}
+
+pub(super) fn truth(
+    scope: &Scope,
+    Validation { condition, message }: &Validation,
+) -> Outcome<Truth> {
+    match scope
+        .eval_as(condition, &Type::Bool, "condition")?
+        .as_bool()
+    {
+        Some(true) => return Ok(Truth::Holds),
+        None => return Ok(Truth::Unknown),
+        Some(false) => {}
+    }
+    let text = scope.eval_as(message, &Type::String, "error message")?;
+    Ok(Truth::Fails(reason(&text).to_owned()))
+}
+
+/// Each failure reads `SUBJECT: MESSAGE`.
 pub(super) fn verify(
     scope: &Scope,
     conditions: &[Validation],
     code: &'static str,
     subject: impl Fn() -> String,
 ) -> Outcome<()> {
-    let one = |Validation { condition, message }: &Validation| -> Outcome<()> {
-        if scope
-            .eval_as(condition, &Type::Bool, "condition")?
-            .as_bool()
-            != Some(false)
-        {
-            return Ok(());
-        }
-        let text = scope.eval_as(message, &Type::String, "error message")?;
-        let reason = reason(&text);
-        Err(Fault::new(code, condition.span, format!("{}: {reason}", subject())).into())
+    let faults = |each: &Validation| match truth(scope, each) {
+        Ok(Truth::Fails(reason)) => Fault::new(
+            code,
+            each.condition.span,
+            format!("{}: {reason}", subject()),
+        )
+        .into(),
+        Ok(Truth::Holds | Truth::Unknown) => Faults::new(),
+        Err(faults) => faults,
     };
-    let failed = conditions.iter().filter_map(|each| one(each).err());
-    failed.flatten().collect::<Faults>().or(())
+    conditions
+        .iter()
+        .flat_map(faults)
+        .collect::<Faults>()
+        .or(())
 }
 
 /// An error message, as far as it may be shown.
 pub(super) fn reason(text: &Value) -> &str {
     match text.as_str() {
-        _ if !text.marks().is_empty() => {
+        _ if text.marks().sensitive => {
             "its error message holds a sensitive value, and is not shown"
+        }
+        _ if text.marks().ephemeral => {
+            "its error message holds an ephemeral value, and is not shown"
         }
         text => text.unwrap_or("its error message is not known yet").trim(),
     }

@@ -128,6 +128,13 @@ impl Environment for Prompt<'_> {
         self.names.files()
     }
 
+    fn provider(
+        &self,
+        name: &str,
+    ) -> Option<(&dyn crate::ProviderFunctions, purlin_model::ProviderSource)> {
+        self.names.provider(name)
+    }
+
     fn surroundings(&self) -> Option<&Surroundings> {
         Some(self.now)
     }

@@ -29,6 +29,9 @@ impl Decoder<'_> {
             content,
         } = parts(block, nested)?;
         let collection = scope.eval(for_each)?;
+        if self.is_stored && collection.marks().ephemeral {
+            return Err(Fault::ephemeral(for_each.span, "for_each").into());
+        }
         let entries = entries(&collection, for_each.span)?;
         blocks.marks = blocks.marks.union(collection.marks());
         blocks.unknown |= entries.is_none();
@@ -44,6 +47,9 @@ impl Decoder<'_> {
                 .map(|labels| label(&scope, labels))
                 .transpose()?
                 .unwrap_or_else(|| "".into());
+            if let Some(labels) = labels.filter(|_| self.is_stored && label.marks().ephemeral) {
+                return Err(Fault::ephemeral(labels.span, "labels").into());
+            }
             blocks.marks = blocks.marks.union(label.marks());
             blocks.unknown |= label.is_unknown();
             let before = self.faults.len();

@@ -145,6 +145,9 @@ impl Evaluation<'_> {
 pub(super) fn keys(repetition: &Repetition, value: &Value) -> Outcome<Option<Keys>> {
     match repetition {
         Repetition::Single => Ok(Some(vec![None])),
+        Repetition::Enabled(expr) if value.marks().ephemeral => {
+            Err(Fault::ephemeral(expr.span, "enabled").into())
+        }
         Repetition::Enabled(expr) => {
             let enabled = require(value, &Type::Bool, expr.span, "value for enabled")?.as_bool();
             Ok(enabled.map(|enabled| vec![None; usize::from(enabled)]))
@@ -191,7 +194,9 @@ fn for_each(value: &Value, span: Span) -> Outcome<Option<Keys>> {
     let invalid = |message: String, help: &str| {
         Faults::from(Fault::new("invalid_for_each", span, message).help(help))
     };
-    if !value.marks().is_empty() {
+    if value.marks().ephemeral {
+        return Err(Fault::ephemeral(span, "for_each").into());
+    } else if value.marks().sensitive {
         let help =
             "Its keys would appear in addresses. Use keys that are not secret, or nonsensitive().";
         return Err(invalid(

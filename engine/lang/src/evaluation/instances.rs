@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use purlin_model::{InstanceKey, Type, Value};
+use purlin_model::{BlockKind, InstanceKey, Marks, Type, Value};
 
 use crate::config::{Keying, Repetition};
 
@@ -13,6 +13,8 @@ pub(super) type Keys = Vec<Option<InstanceKey>>;
 #[derive(Default)]
 pub(super) struct Instances {
     ty: Option<Type>,
+    /// Every instance has them, published or not.
+    marks: Marks,
     keys: Option<Arc<Keys>>,
     published: HashMap<Option<InstanceKey>, Value>,
     /// The value of the whole block, kept until the next change.
@@ -20,6 +22,16 @@ pub(super) struct Instances {
 }
 
 impl Instances {
+    pub fn of(kind: BlockKind) -> Self {
+        Self {
+            marks: Marks {
+                ephemeral: kind == BlockKind::Ephemeral,
+                ..Marks::NONE
+            },
+            ..Self::default()
+        }
+    }
+
     pub fn set_type(&mut self, ty: Type) {
         (self.ty, self.whole) = (Some(ty), None);
     }
@@ -29,7 +41,7 @@ impl Instances {
     }
 
     pub fn publish(&mut self, key: Option<InstanceKey>, value: Value) {
-        self.published.insert(key, value);
+        self.published.insert(key, value.with_marks(self.marks));
         self.whole = None;
     }
 
@@ -45,7 +57,7 @@ impl Instances {
         self.published
             .get(key)
             .cloned()
-            .unwrap_or_else(|| Value::unknown(self.ty()))
+            .unwrap_or_else(|| Value::unknown(self.ty()).with_marks(self.marks))
     }
 
     /// One instance, if the block is known to have it.
@@ -64,7 +76,7 @@ impl Instances {
             .take()
             .unwrap_or_else(|| match (repetition, &self.keys) {
                 (Repetition::Single, _) => self.value(&None),
-                (Repetition::Enabled(_), None) => Value::unknown(self.ty()),
+                (Repetition::Enabled(_), None) => Value::unknown(self.ty()).with_marks(self.marks),
                 (Repetition::Count(_), None) => Value::unknown(Type::list(self.ty())),
                 (Repetition::ForEach(_), None) => Value::unknown(Type::map(self.ty())),
                 (_, Some(keys)) => {

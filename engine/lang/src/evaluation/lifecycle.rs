@@ -78,7 +78,7 @@ impl Evaluation<'_> {
         let mut lifecycle = block.lifecycle.clone();
         for (flag, expr) in &block.computed_flags {
             let role = format!("value for {}", flag.name());
-            let value = self.reader().eval(frame, expr)?;
+            let value = self.lasting(frame, expr, flag.name())?;
             match require(&value, &Type::Bool, expr.span, &role)?.as_bool() {
                 Some(value) => flag.set(&mut lifecycle, value),
                 None => return Ok(None),

@@ -1,5 +1,6 @@
 //! Evaluates a configuration's blocks against the values published so far.
 
+mod as_blocks;
 mod assertions;
 mod body;
 mod cells;
@@ -17,9 +18,11 @@ mod providers;
 mod provisioners;
 mod results;
 mod subjects;
+mod verdicts;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use purlin_model::{
     Address, Diagnostic, Diagnostics, InstanceKey, Path, ProviderAddress, ResourceAddress, Schema,
@@ -38,12 +41,12 @@ use names::Names;
 pub use provisioners::LocalCommand;
 pub use subjects::{Imported, Trigger};
 
-use crate::Files;
 use crate::config::{
     Config, Flow, IgnoreChanges, Module, Place, Reads, Repetition, Resource, ResourceBlock,
 };
 use crate::fault::{Collect, Fault, Faults, Outcome, Span};
 use crate::syntax::{Body, Expr, Name, walk_block};
+use crate::{Files, ProviderFunctions};
 
 /// What a configuration can learn about the run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,6 +85,7 @@ pub struct Evaluation<'a> {
     files: &'a dyn Files,
     variables: &'a BTreeMap<String, Value>,
     surroundings: Option<&'a Surroundings>,
+    functions: Option<Rc<dyn ProviderFunctions>>,
     frames: RefCell<Frames>,
     types: RefCell<HashMap<Place, Type>>,
     /// By frame, and the block's position in its module.
@@ -102,6 +106,14 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// Without this, providers' functions give unknowns.
+    pub fn with_functions(self, functions: Rc<dyn ProviderFunctions>) -> Self {
+        Self {
+            functions: Some(functions),
+            ..self
+        }
+    }
+
     pub(crate) fn before_the_run(
         config: &'a Config,
         files: &'a dyn Files,
@@ -112,6 +124,7 @@ impl<'a> Evaluation<'a> {
             files,
             variables,
             surroundings: None,
+            functions: None,
             frames: RefCell::new(Frames::new()),
             types: RefCell::default(),
             instances: RefCell::default(),
@@ -160,7 +173,8 @@ impl<'a> Evaluation<'a> {
         work: impl FnOnce(&mut Instances) -> T,
     ) -> T {
         let fresh = || {
-            let (mut instances, node) = (Instances::default(), self.node(frame));
+            let kind = self.module(frame).resources[at].address.kind;
+            let (mut instances, node) = (Instances::of(kind), self.node(frame));
             if let Some(ty) = self.types.borrow().get(&Place { node, at }) {
                 instances.set_type(ty.clone());
             }
@@ -197,11 +211,11 @@ impl<'a> Evaluation<'a> {
         }
         let frame = self.stand_in(if exists { ROOT_FRAME } else { BLIND_FRAME }, place.node);
         let names = Names::new(self.reader(), frame);
-        let (value, found) = self.decode(names, &block.body, Some(block.header), schema);
+        let (value, found) = self.decode_block(names, block, schema);
         faults.extend(found);
         faults.keep(self.keys(frame, place.at));
         for binding in &block.bindings {
-            faults.keep(self.reader().eval(frame, &binding.data));
+            faults.keep(self.lasting(frame, &binding.data, "a binding"));
         }
         let ty = schema.implied_type();
         faults.extend(names.with(|scope| conditions::faults_in_rules(scope, block, ty)));
@@ -227,7 +241,7 @@ impl<'a> Evaluation<'a> {
         let names = Names::new(self.reader(), frame).of(Repeated::Block(at), &which);
         let decoded = self.validate_around(frame).and_then(|()| {
             names.with(|scope| conditions::preconditions(scope, block, instance))?;
-            errors_only(self.decode(names, &block.body, Some(block.header), schema))
+            errors_only(self.decode_block(names, block, schema))
         });
         decoded.map_err(|faults| {
             self.diagnose(faults)
@@ -258,7 +272,10 @@ impl<'a> Evaluation<'a> {
         let bound = winners
             .into_iter()
             .filter_map(|(sid, data)| {
-                Some((sid.clone(), faults.keep(self.reader().eval(frame, data))?))
+                Some((
+                    sid.clone(),
+                    faults.keep(self.lasting(frame, data, "a binding"))?,
+                ))
             })
             .collect();
         faults.or(bound).map_err(|faults| self.diagnose(faults))
@@ -315,21 +332,23 @@ impl<'a> Evaluation<'a> {
                 };
                 let names = Names::new(self.reader(), self.stand_in(root, node))
                     .of(Repeated::Provider(at), &which);
-                errors_only(self.decode(names, &block.body, Some(block.header), schema))
+                errors_only(self.decode(names, &block.body, Some(block.header), schema, false))
             }
             None => {
                 let names = Names::new(self.reader(), ROOT_FRAME);
-                errors_only(self.decode(names, &Body::default(), None, schema)).map_err(|faults| {
-                    let help = format!("Set it in a provider {:?} block.", provider.name);
-                    let explain = |fault: Fault| {
-                        Fault {
-                            message: format!("provider {provider}: {}", fault.message),
-                            ..fault
-                        }
-                        .help(&help)
-                    };
-                    faults.into_iter().map(explain).collect()
-                })
+                errors_only(self.decode(names, &Body::default(), None, schema, false)).map_err(
+                    |faults| {
+                        let help = format!("Set it in a provider {:?} block.", provider.name);
+                        let explain = |fault: Fault| {
+                            Fault {
+                                message: format!("provider {provider}: {}", fault.message),
+                                ..fault
+                            }
+                            .help(&help)
+                        };
+                        faults.into_iter().map(explain).collect()
+                    },
+                )
             }
         };
         decoded.map_err(|faults| self.diagnose(faults))
@@ -340,6 +359,14 @@ impl<'a> Evaluation<'a> {
         match expr.as_literal() {
             Some(value) => Ok(value.clone()),
             None => self.reader().eval(self.stand_in(ROOT_FRAME, node), expr),
+        }
+    }
+
+    /// Evaluates an expression whose value will be stored.
+    fn lasting(&self, frame: FrameId, expr: &Expr, place: &str) -> Outcome<Value> {
+        match self.reader().eval(frame, expr)? {
+            value if value.deep_marks().ephemeral => Err(Fault::ephemeral(expr.span, place).into()),
+            value => Ok(value),
         }
     }
 
@@ -368,15 +395,22 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    fn decode_block(&self, names: Names, block: &Resource, schema: &Schema) -> (Value, Faults) {
+        let is_stored = block.address.kind != purlin_model::BlockKind::Ephemeral;
+        self.decode(names, &block.body, Some(block.header), schema, is_stored)
+    }
+
     fn decode(
         &self,
         names: Names,
         body: &Body,
         header: Option<Span>,
         schema: &Schema,
+        is_stored: bool,
     ) -> (Value, Faults) {
         let mut decoder = Decoder {
             sources: &self.config.sources,
+            is_stored,
             faults: Faults::new(),
         };
         let value = names.with(|scope| decoder.object(scope, body, header, schema));

@@ -1,6 +1,6 @@
 //! What the references in a configuration's expressions stand for.
 
-use purlin_model::{InstanceKey, Kind, Type, Value};
+use purlin_model::{InstanceKey, Kind, Marks, Type, Value};
 
 use super::frames::{FrameId, Which};
 use super::memo::{Cell, Reader, Repeated};
@@ -16,7 +16,7 @@ pub(super) struct Names<'a> {
     reader: Reader<'a>,
     frame: FrameId,
     /// The instance being evaluated. Without it `each` and `count` are unknown.
-    current: Option<(Repeated, &'a InstanceKey)>,
+    current: Option<(Option<Repeated>, &'a InstanceKey)>,
 }
 
 /// The value of a reference, and the accesses still to apply to it.
@@ -65,6 +65,19 @@ impl Environment for Names<'_> {
         Some(self.reader.evaluation.files)
     }
 
+    fn provider(
+        &self,
+        name: &str,
+    ) -> Option<(&dyn crate::ProviderFunctions, purlin_model::ProviderSource)> {
+        let evaluation = self.reader.evaluation;
+        Some((
+            evaluation.functions.as_deref()?,
+            evaluation
+                .config
+                .meaning(evaluation.module(self.frame).provider_source(name)),
+        ))
+    }
+
     fn surroundings(&self) -> Option<&crate::Surroundings> {
         self.reader.evaluation.surroundings
     }
@@ -86,6 +99,15 @@ impl<'a> Names<'a> {
 
     /// The names as one instance of a block or call sees them.
     pub fn of(self, repeated: Repeated, which: &'a Which) -> Self {
+        self.keyed(Some(repeated), which)
+    }
+
+    /// The same for an instance whose block is gone, which has a key and no `each.value`.
+    pub fn of_removed(self, which: &'a Which) -> Self {
+        self.keyed(None, which)
+    }
+
+    fn keyed(self, repeated: Option<Repeated>, which: &'a Which) -> Self {
         let current = match which {
             Which::Exactly(Some(key)) => Some((repeated, key)),
             _ => None,
@@ -111,12 +133,16 @@ impl<'a> Names<'a> {
             }
             (Reference::WorkingFolder, _, Some(run)) => Value::string(&run.working_dir),
             (Reference::Stage, _, Some(run)) => Value::string(&run.stage),
+            (Reference::Applying, _, run) => run
+                .filter(|run| run.planned_at.is_some())
+                .map_or(pending(Type::Bool), |run| run.applying.is_some().into())
+                .with_marks(Marks::EPHEMERAL),
             _ => pending(Type::String),
         }
     }
 
     fn each_value(&self, span: Span) -> Outcome<Value> {
-        let Some((repeated, InstanceKey::Key(key))) = self.current else {
+        let Some((Some(repeated), InstanceKey::Key(key))) = self.current else {
             return Ok(undecided());
         };
         let collection = self.reader.value(self.frame, Cell::Repetition(repeated))?;

@@ -3,6 +3,8 @@
 use purlin_model::{Address, Diagnostics, SourceSpan, Type, Value};
 
 use super::Evaluation;
+use super::frames::{ROOT_FRAME, Which};
+use super::names::Names;
 use crate::config::{Occasion, Provisioner};
 use crate::eval::{Scope, require};
 use crate::fault::{Collect, Faults, Outcome};
@@ -26,17 +28,27 @@ impl Evaluation<'_> {
         nth: usize,
         own: &Value,
     ) -> Result<Option<LocalCommand>, Diagnostics> {
-        self.as_instance(instance, |scope, block| {
-            let mut due = block.rules.provisioners.iter().filter(|p| p.when == when);
-            let command = |provisioner: &Provisioner| {
-                Ok(LocalCommand {
-                    arguments: arguments(&scope.bind("self", own), provisioner)?,
-                    continues: provisioner.continues,
-                    source: self.config.sources.locate(provisioner.header),
-                })
-            };
-            due.nth(nth).map(command).transpose()
-        })
+        let Some((node, all)) = self.config.provisioners(&instance.resource) else {
+            return Ok(None);
+        };
+        let Some(provisioner) = all.iter().filter(|p| p.when == when).nth(nth) else {
+            return Ok(None);
+        };
+        let evaluate = |scope: &Scope| arguments(&scope.bind("self", own), provisioner);
+        let arguments = match self.config.resource(&instance.resource) {
+            Some(_) => self.as_instance(instance, |scope, _| evaluate(scope))?,
+            None => {
+                let which = Which::Exactly(instance.key.clone());
+                let names = Names::new(self.reader(), self.stand_in(ROOT_FRAME, node));
+                let outcome = names.of_removed(&which).with(evaluate);
+                outcome.map_err(|faults| self.diagnose(faults))?
+            }
+        };
+        Ok(Some(LocalCommand {
+            arguments,
+            continues: provisioner.continues,
+            source: self.config.sources.locate(provisioner.header),
+        }))
     }
 }
 

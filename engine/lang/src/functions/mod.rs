@@ -74,8 +74,10 @@ static TABLE: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(crate) enum Callee {
+pub(crate) enum Callee<'a> {
     Function(&'static Function),
+    /// The names of a provider and of its function.
+    Provided([&'a str; 2]),
     /// These two are the evaluator's own, since they take expressions.
     Try,
     Can,
@@ -91,7 +93,7 @@ pub(crate) fn can_takes_one(span: Span) -> Fault {
 }
 
 /// Checks what can be checked without evaluating.
-pub(crate) fn check_call(call: &Call) -> Outcome<Callee> {
+pub(crate) fn check_call(call: &Call) -> Outcome<Callee<'_>> {
     let (name, span) = (call.name.text.as_str(), call.name.span);
     let count = call.arguments.len();
     let plain = name
@@ -120,10 +122,15 @@ pub(crate) fn check_call(call: &Call) -> Outcome<Callee> {
         ("can", _) => return Ok(Callee::Can),
         ("list", _) => unknown().help("Write tolist([a, b])."),
         ("map", _) => unknown().help("Write tomap({ key = value })."),
-        _ if name.starts_with("provider::") && !name.starts_with("provider::terraform::") => {
-            Fault::unsupported(span, format!("provider functions, such as {name}()"))
-        }
-        _ => unknown().suggest(plain, function_names()),
+        _ => match name.split("::").collect::<Vec<_>>()[..] {
+            ["provider", "terraform", ..] => unknown().suggest(plain, function_names()),
+            ["provider", provider, function] => return Ok(Callee::Provided([provider, function])),
+            ["provider", provider, _, function] => {
+                Fault::unsupported(span, "functions of a provider's alias")
+                    .help(format!("Write provider::{provider}::{function}()."))
+            }
+            _ => unknown().suggest(plain, function_names()),
+        },
     };
     Err(fault.into())
 }

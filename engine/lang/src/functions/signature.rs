@@ -248,6 +248,7 @@ impl Function {
             call.arguments[at] = value;
         }
         call.marked = !all_marks.is_empty();
+        call.scope = call.scope.unrecorded(all_marks.ephemeral);
         let result = match (untyped, unknown, self.forecast) {
             (true, ..) => undecided(),
             (_, true, Some(forecast)) => Value::unknown(forecast(&call)?),

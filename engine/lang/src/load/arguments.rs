@@ -129,15 +129,6 @@ impl Arguments {
         }
     }
 
-    pub fn refuse_ephemeral(&mut self) {
-        if let Some((value, span)) = self.constant("ephemeral", &Type::Bool)
-            && value.as_bool() == Some(true)
-        {
-            self.faults
-                .push(Fault::unsupported(span, "ephemeral variables and outputs"));
-        }
-    }
-
     /// Gives what was not taken, for a schema to judge.
     pub fn rest(self, faults: &mut Faults) -> Body {
         faults.extend(self.faults);

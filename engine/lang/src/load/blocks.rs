@@ -35,7 +35,13 @@ impl Loader {
         let mut arguments = Arguments::of(block);
         let deprecation = arguments.text("deprecated").map(|(text, _)| text);
         let preconditions = self.conditions(&mut arguments, "precondition");
-        arguments.refuse_ephemeral();
+        let ephemeral = arguments.flag("ephemeral").unwrap_or(false);
+        if ephemeral && self.is_root() {
+            let message = "an output of the root module cannot be ephemeral, since it is stored";
+            let fault = Fault::new("ephemeral_value", arguments.header, message);
+            self.faults
+                .push(fault.help("Remove the output, or its ephemeral = true."));
+        }
         let description = arguments.text("description");
         let sensitive = arguments.flag("sensitive").unwrap_or(false);
         let depends_on = self.depends_on(arguments.take("depends_on"));
@@ -52,6 +58,7 @@ impl Loader {
                         preconditions,
                         value,
                         sensitive,
+                        ephemeral,
                         depends_on,
                     },
                 );
@@ -84,6 +91,7 @@ impl Loader {
         }
         let is_faulty = !arguments.faults.is_empty();
         let body = arguments.rest(&mut self.faults);
+        self.config.sources.doubt_all(&body);
         if is_faulty {
             self.module.incomplete = true;
         } else if self.declare(format!("the provider {address}"), header) {
@@ -159,7 +167,10 @@ fn require_resource(argument: &str, address: &Address, span: Span) -> Outcome<()
     match address.resource.kind {
         BlockKind::Resource => Ok(()),
         other => {
-            let message = format!("{argument} must be a resource, not a {}", other.noun());
+            let message = format!(
+                "{argument} must be a resource, not {}",
+                other.with_article()
+            );
             Err(Fault::new("invalid_address", span, message).into())
         }
     }

@@ -116,23 +116,7 @@ fn link_resource(config: &mut Config, at: usize) {
     let mut reads = Reads::new(config, place.node, Flow::Order);
     reads.all(block.bindings.iter().map(|binding| &binding.data));
     let binding_dependencies = reads.dependencies();
-
-    let mut reads = Reads::new(config, place.node, Flow::Order);
-    reads.all(block.repetition.expr());
-    reads.waits_for(&block.depends_on);
-    walk_body(&block.body, &mut |visit| reads.visit(visit));
-    let mut dependencies = reads.dependencies();
-    if let Some(key) = &config.resources[at].provider_key {
-        let (node, expr) = config.provider_key(place, key);
-        let mut reads = Reads::new(config, node, Flow::Order);
-        reads.all([expr]);
-        dependencies.extend(reads.dependencies());
-    }
-    // A provisioner may name its own block, which is no cycle.
-    let mut reads = Reads::new(config, place.node, Flow::Order);
-    reads.all(block.rules.expressions());
-    let own = &config.resources[at].address;
-    dependencies.extend(reads.dependencies().into_iter().filter(|read| read != own));
+    let mut dependencies = config.own_dependencies(&config.resources[at]);
     if let Some(provider) = config.provider(&config.resources[at].provider) {
         dependencies.extend(provider.dependencies.iter().cloned());
     }

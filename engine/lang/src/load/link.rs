@@ -1,13 +1,13 @@
 //! Once all of a module's files are read: checks each reference and function call.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use purlin_model::ResourceAddress;
 
 use super::Loader;
 use crate::config::{Keying, Module, Repetition};
 use crate::fault::{Collect, Fault, Faults, Span};
-use crate::functions;
+use crate::functions::{self, Callee};
 use crate::reference::{self, Reference, block_name};
 use crate::sources::Sources;
 use crate::syntax::{Access, Body, Expr, ExprKind, Visit, walk, walk_body};
@@ -53,6 +53,11 @@ impl Loader {
             checker.conditions(&check.assertions);
         }
         checker.check = None;
+        // Nothing says any more which kind of key the instances have.
+        (checker.has_self, checker.has_any_key) = (true, true);
+        let provisioners = module.removals.iter().flat_map(|r| &r.provisioners);
+        checker.all(provisioners.flat_map(|p| p.expressions()));
+        (checker.has_self, checker.has_any_key) = (false, false);
         for import in &module.imports {
             checker.repeated(&import.repetition, |checker| {
                 checker.all(reference::keys(&import.to).chain([&import.locator]));
@@ -66,7 +71,13 @@ impl Loader {
                 checker.all(call.arguments.values().map(|argument| &argument.value));
             });
         }
-        self.module.outputs_read = checker.outputs_read;
+        let Checker {
+            outputs_read,
+            function_providers,
+            ..
+        } = checker;
+        self.module.outputs_read = outputs_read;
+        self.module.function_providers = function_providers;
     }
 
     fn checker(&mut self) -> (Checker<'_>, &Module) {
@@ -78,6 +89,8 @@ impl Loader {
             keying: Keying::Single,
             outputs_read: BTreeMap::new(),
             has_self: false,
+            has_any_key: false,
+            function_providers: BTreeSet::new(),
             check: None,
         };
         (checker, &self.module)
@@ -111,6 +124,8 @@ pub(crate) fn check_expression(module: &Module, sources: &Sources, expr: &Expr) 
         faults: &mut faults,
         keying: Keying::Single,
         has_self: false,
+        has_any_key: false,
+        function_providers: BTreeSet::new(),
         check: None,
     };
     checker.all([expr]);
@@ -125,7 +140,9 @@ struct Checker<'a> {
     /// That of the block whose body is being checked.
     keying: Keying,
     outputs_read: BTreeMap<usize, Vec<(String, Span)>>,
+    function_providers: BTreeSet<String>,
     has_self: bool,
+    has_any_key: bool,
     /// The `check` block whose assertions are being checked.
     check: Option<&'a str>,
 }
@@ -168,7 +185,11 @@ impl Checker<'_> {
             Visit::Expression(expr) => {
                 self.faults.extend(repeated_keys(expr));
                 if let ExprKind::Call(call) = &*expr.kind {
-                    self.faults.keep(functions::check_call(call));
+                    if let Some(Callee::Provided([provider, _])) =
+                        self.faults.keep(functions::check_call(call))
+                    {
+                        self.function_providers.insert(provider.to_owned());
+                    }
                     if call.name.text.trim_start_matches("core::") == "sensitive" {
                         self.sources.hide_literals(expr);
                     }
@@ -195,6 +216,7 @@ impl Checker<'_> {
                 .push((output.to_owned(), span));
         }
         let needs = match reference {
+            Reference::CountIndex | Reference::EachKey if self.has_any_key => return,
             Reference::CountIndex if self.keying != Keying::Count => "count",
             Reference::EachKey | Reference::EachValue if self.keying != Keying::ForEach => {
                 "for_each"

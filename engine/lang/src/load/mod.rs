@@ -40,6 +40,7 @@ const BLOCKS: &[&str] = &[
     "binding",
     "check",
     "data",
+    "ephemeral",
     "import",
     "locals",
     "module",
@@ -53,7 +54,9 @@ const BLOCKS: &[&str] = &[
     "terraform",
     "variable",
 ];
-const UNSUPPORTED_BLOCKS: [&str; 4] = ["action", "ephemeral", "language", "policy"];
+/// The blocks whose arguments a provider defines.
+pub(crate) const SCHEMA_BLOCKS: &[&str] = &["data", "ephemeral", "provider", "resource", "task"];
+const UNSUPPORTED_BLOCKS: [&str; 3] = ["action", "language", "policy"];
 
 /// Loads the stack's folder and its modules. With errors, the result holds whatever could be read: it is fit for
 /// finding more errors, and never for planning.
@@ -118,6 +121,7 @@ impl Loader {
     fn finish(mut self, files: &dyn Files) -> (Config, Diagnostics) {
         self.config.infer_sources(|name| files.is_native(name));
         (self.faults).sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
+        self.config.faults = self.faults.clone();
         let diagnostics = self.config.sources.diagnose(self.faults);
         (self.config, diagnostics)
     }
@@ -175,9 +179,22 @@ impl Loader {
 
     fn block(&mut self, block: Block) {
         self.config.has_blocks = true;
+        // Until the block is known to be sound, nothing says which of its values are a provider's.
+        let is_providers = SCHEMA_BLOCKS.contains(&block.kind.text.as_str());
+        let values = Vec::from_iter(block.body.values().filter(|_| is_providers));
+        let known = self.module.resources.len() + self.module.providers.len();
+        self.declaration(block);
+        if self.module.resources.len() + self.module.providers.len() == known {
+            values
+                .into_iter()
+                .for_each(|span| self.config.sources.doubt(span));
+        }
+    }
+
+    fn declaration(&mut self, block: Block) {
         let kind = block.kind.text.as_str();
         match kind {
-            "resource" | "data" | "task" => self.resource(block),
+            "resource" | "data" | "ephemeral" | "task" => self.resource(block),
             "variable" => self.variable(block),
             "locals" => self.locals(block),
             "output" => self.output(block),

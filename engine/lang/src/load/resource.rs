@@ -1,4 +1,4 @@
-//! `resource`, `data` and `task` blocks, and their meta-arguments.
+//! `resource`, `data`, `ephemeral` and `task` blocks, and their meta-arguments.
 
 use purlin_model::{BlockKind, InstanceKey, Mode, Path, ProviderAddress, ResourceAddress, Step};
 
@@ -17,6 +17,7 @@ impl Loader {
         };
         let kind = match block.kind.text.as_str() {
             "data" => BlockKind::Data,
+            "ephemeral" => BlockKind::Ephemeral,
             "task" => BlockKind::Task,
             _ => BlockKind::Resource,
         };
@@ -67,6 +68,7 @@ impl Loader {
             ignored_at,
             bindings: Vec::new(),
         };
+        self.config.sources.doubt_all(&block.body);
         self.module.resources.push(block);
     }
 

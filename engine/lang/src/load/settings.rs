@@ -17,7 +17,10 @@ impl Loader {
     pub(super) fn terraform(&mut self, block: Block) {
         self.labels(&block, []);
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["encryption", "experiments", "language", "provider_meta"]);
+        arguments.refuse(&["encryption", "experiments", "language"]);
+        for block in arguments.blocks("provider_meta") {
+            self.provider_meta(block);
+        }
         if let Some((constraints, span)) =
             arguments.parsed("required_version", A_CONSTRAINT, VersionConstraints::parse)
             && !constraints.allow_language_level()
@@ -75,6 +78,26 @@ impl Loader {
             }
         }
         arguments.finish(&mut self.faults);
+    }
+
+    fn provider_meta(&mut self, block: Block) {
+        let Some([name]) = self.labels(&block, ["PROVIDER"]) else {
+            return;
+        };
+        let nested = block.body.blocks.iter();
+        self.faults
+            .extend(nested.map(|block| block.kind.is_an_argument()));
+        let fields = block.body.attributes.iter().filter_map(|argument| {
+            let value = self.faults.keep(eval::constant(&argument.value, false))?;
+            Some((argument.name.text.clone(), value))
+        });
+        let meta = purlin_model::Value::object(fields);
+        if self.declare(
+            format!("the provider_meta of {}", name.text),
+            block.header(),
+        ) {
+            self.module.provider_meta.insert(name.text, meta);
+        }
     }
 
     pub(super) fn purlin(&mut self, block: Block) {

@@ -5,7 +5,9 @@ use purlin_model::{BlockKind, CallPath, ResourceAddress};
 
 use super::Loader;
 use super::arguments::Arguments;
-use crate::config::{Flow, Import, ROOT, Reads, Removed, Repetition};
+use crate::config::{
+    Flow, Import, Occasion, Place, Provisioner, ROOT, Reads, Removal, Removed, Repetition,
+};
 use crate::fault::{Collect, Fault, Outcome, Span};
 use crate::reference;
 use crate::syntax::{Block, Expr, missing_argument};
@@ -78,7 +80,7 @@ impl Loader {
         let block = reference::computed_address(&import.to, &any_key)?.resource;
         let invalid = |span, message: String| Fault::new("invalid_import", span, message);
         if block.kind != BlockKind::Resource {
-            let message = format!("a {} cannot be imported", block.kind.noun());
+            let message = format!("{} cannot be imported", block.kind.with_article());
             return Err(invalid(import.to.span, message).into());
         }
         let Ok(at) = (config.resources).binary_search_by(|known| known.address.cmp(&block)) else {
@@ -101,7 +103,8 @@ impl Loader {
     pub(super) fn removed(&mut self, block: Block) {
         self.labels(&block, []);
         let mut arguments = Arguments::of(block);
-        arguments.refuse(&["provisioner", "connection"]);
+        arguments.refuse(&["connection"]);
+        let provisioners = self.provisioners(&mut arguments);
         let mut destroys = None;
         for block in arguments.unlabelled_blocks("lifecycle") {
             let mut settings = Arguments::of(block);
@@ -118,7 +121,14 @@ impl Loader {
         if let Some(from) = arguments.require("from")
             && let Some(removed) = self.faults.keep(subject(&from))
         {
-            (self.module.removals).push((removed, destroys.unwrap_or(false), from.span));
+            let removal = Removal {
+                from: removed,
+                span: from.span,
+                destroys: destroys.unwrap_or(false),
+                provisioners,
+            };
+            self.faults.extend(misplaced_provisioners(&removal));
+            self.module.removals.push(removal);
         }
         arguments.finish(&mut self.faults);
     }
@@ -132,8 +142,9 @@ impl Loader {
                 .fold(base, |path, name| path.child(name))
         };
         let mut found = Vec::new();
-        for (removed, destroys, span) in &config.module(node).removals {
-            let (removed, declared) = match removed {
+        let mut provisioned = Vec::new();
+        for (at, removal) in config.module(node).removals.iter().enumerate() {
+            let (removed, declared) = match &removal.from {
                 Removed::Module(path) => {
                     let path = within(path);
                     let declared = config.find_node(&path).map(|_| path.to_string());
@@ -145,15 +156,19 @@ impl Loader {
                         ..block.clone()
                     };
                     let declared = config.resource(&block).map(|_| block.to_string());
+                    if !removal.provisioners.is_empty() {
+                        provisioned.push((block.clone(), Place { node, at }));
+                    }
                     (Removed::Resource(block), declared)
                 }
             };
             self.faults.extend(declared.map(|name| {
-                invalid_removal(*span, format!("{name} is still declared"))
+                invalid_removal(removal.span, format!("{name} is still declared"))
                     .help("Delete its block, or this one.")
             }));
-            found.push((removed, *destroys));
+            found.push((removed, removal.destroys));
         }
+        self.config.provisioned_removals.extend(provisioned);
         for (removed, destroys) in found {
             *self.config.removals.entry(removed).or_insert(destroys) &= destroys;
         }
@@ -162,6 +177,25 @@ impl Loader {
 
 fn invalid_removal(span: Span, message: String) -> Fault {
     Fault::new("invalid_removal", span, message)
+}
+
+fn misplaced_provisioners(removal: &Removal) -> impl Iterator<Item = Fault> {
+    removal
+        .provisioners
+        .iter()
+        .filter_map(|Provisioner { header, when, .. }| {
+            let fault = |message: &str| invalid_removal(*header, message.to_owned());
+            Some(match (&removal.from, when) {
+                (Removed::Module(_), _) => fault("a removed module cannot have provisioners")
+                    .help("Write a removed block for each resource that needs one."),
+                (_, Occasion::Create) => fault("a removed block takes only destroy provisioners")
+                    .help("Add when = destroy."),
+                _ if removal.destroys => return None,
+                _ => fault("this provisioner will not run, since the objects are kept")
+                    .help("Remove it, or set destroy = true.")
+                    .warning(),
+            })
+        })
 }
 
 fn subject(from: &Expr) -> Outcome<Removed> {

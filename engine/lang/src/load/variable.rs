@@ -51,7 +51,7 @@ impl Loader {
                 .push(Fault::new("invalid_name", name.span, message).help("Rename the variable."));
         }
         let mut arguments = Arguments::of(block);
-        arguments.refuse_ephemeral();
+
         let description = arguments.text("description").map(|(text, _)| text);
         let constraint = |expr| {
             self.faults
@@ -64,6 +64,7 @@ impl Loader {
             constraint: arguments.take("type").map(constraint),
             default: None,
             sensitive: arguments.flag("sensitive").unwrap_or(secret),
+            ephemeral: arguments.flag("ephemeral").unwrap_or(false),
             deprecation: arguments.text("deprecated").map(|(text, _)| text),
             nullable: arguments.flag("nullable").unwrap_or(true),
             validations: self.conditions(&mut arguments, "validation"),

@@ -244,13 +244,6 @@ impl Parser<'_> {
         let source = &self.text[start..self.at];
         if leading_identifier(source) == source {
             *key.kind = ExprKind::Literal(source.into());
-        } else if let Some((_, accesses)) = key.as_traversal()
-            && accesses
-                .iter()
-                .all(|access| matches!(access, Access::Attribute(_)))
-        {
-            let help = "Put it in parentheses if it is a reference, or in quotes if it is text.";
-            return Err(self.error(key.span, "this key is ambiguous", help));
         }
         if !self.eat(":") {
             self.expect("=", "`=` after the key")?;

@@ -23,9 +23,24 @@ pub(crate) use shape::missing_argument;
 pub(crate) use tokens::{Token, TokenKind, tokenize};
 pub(crate) use walk::{Visit, walk, walk_block, walk_body};
 
-use crate::fault::{Outcome, Span};
+use crate::fault::{Fault, Outcome, Span};
 
 pub(crate) fn parse_file(file: u32, text: &str) -> Outcome<Body> {
+    // The first comment would run to the end of such a file, and its resources would be deleted.
+    let lines = text.trim_end();
+    if let Some(at) = lines.find('\r').filter(|_| !lines.contains('\n')) {
+        let span = Span {
+            file,
+            start: at as u32,
+            end: at as u32,
+        };
+        let fault = Fault::new(
+            "invalid_encoding",
+            span,
+            "the lines of this file end in CR alone",
+        );
+        return Err(fault.help("Save it with LF or CRLF line endings.").into());
+    }
     Parser::new(file, text).file()
 }
 

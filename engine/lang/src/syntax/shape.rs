@@ -60,7 +60,7 @@ impl Name {
         Fault::new("duplicate_argument", self.span, message).help("Remove one of them.")
     }
 
-    /// For an argument that a JSON object has already.
+    /// For an argument that its block has already.
     pub fn repeated(&self) -> Fault {
         let message = format!("{:?} is set twice in this block", self.text);
         Fault::new("duplicate_argument", self.span, message).help("Remove one of them.")
@@ -84,6 +84,14 @@ impl Name {
         )
         .help("Remove it.")
         .suggest(&self.text, known)
+    }
+
+    pub fn is_computed(&self) -> Fault {
+        let message = format!(
+            "{:?} is set by the provider, and cannot be given a value",
+            self.text
+        );
+        Fault::new("computed_argument", self.span, message).help("Remove it.")
     }
 
     /// For a block that was written as an argument.

@@ -23,7 +23,7 @@ pub fn missing_variables(
         .map(|(name, variable)| MissingVariable {
             name: name.clone(),
             description: variable.description.clone(),
-            secret: variable.sensitive,
+            secret: variable.sensitive || variable.ephemeral,
         })
         .collect()
 }

@@ -1,5 +1,6 @@
 //! Gives variables their values, from the environment, files and flags.
 
+mod again;
 mod missing;
 mod testing;
 mod values_file;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 
 use purlin_model::{Diagnostics, Value};
 
+pub use self::again::resolve_variables_again;
 pub use self::missing::{MissingVariable, missing_variables};
 pub use self::testing::{TestInputs, resolve_test_variables, unknown_test_variables};
 use crate::config::{Config, Variable};
@@ -66,10 +68,26 @@ pub fn resolve_variables(
     files: &dyn Files,
     inputs: &VariableInputs,
 ) -> (BTreeMap<String, Value>, Diagnostics) {
-    let mut gathering = Gathering::from(config, files, inputs);
-    let mut values = BTreeMap::new();
+    resolve_beside(
+        BTreeMap::new(),
+        config,
+        files,
+        Gathering::from(config, files, inputs),
+    )
+}
+
+/// Adds the variables that `values` lacks.
+fn resolve_beside(
+    mut values: BTreeMap<String, Value>,
+    config: &Config,
+    files: &dyn Files,
+    mut gathering: Gathering,
+) -> (BTreeMap<String, Value>, Diagnostics) {
     let mut declaration_faults = Faults::new();
     for (name, variable) in &config.root().variables {
+        if values.contains_key(name) {
+            continue;
+        }
         let given = gathering.given.get(name.as_str());
         if let (Some(advice), Some(_)) = (&variable.deprecation, given) {
             declaration_faults.push(Fault::deprecated(
@@ -138,6 +156,8 @@ impl<'a> Gathering<'a> {
             .filter(|name| rank(name).is_some())
             .collect();
         names.sort_by_key(rank);
+        // A plan keeps the values that may be kept, and so has no need of these files.
+        let files = files.off_the_record().unwrap_or(files);
         for name in names {
             let name = crate::load::join(folder, &name);
             let file = self.sources.read(files, &name, false);

@@ -116,20 +116,14 @@ fn durations_need_units() {
 #[test]
 fn what_is_unsupported_is_refused_once_by_name() {
     for (text, name) in [
-        (
-            "ephemeral \"t\" \"e\" {}\nlocals { a = ephemeral.t.e }",
-            "ephemeral",
-        ),
+        ("action \"t\" \"e\" {}\nlocals { a = action.t.e }", "action"),
         ("resource \"t\" \"a\" {\nconnection {}\n}", "connection"),
-        ("locals { a = terraform.applying }", "applying"),
         ("terraform { experiments = [] }", "experiments"),
         ("terraform {\nencryption {}\n}", "encryption"),
-        ("terraform {\nprovider_meta \"p\" {}\n}", "provider_meta"),
         (
             "resource \"t\" \"a\" {\nprovisioner \"remote-exec\" { script = self.id }\n}",
             "remote-exec",
         ),
-        ("variable \"v\" { ephemeral = true }", "ephemeral"),
         ("purlin { on_orphan = \"ask\" }", "ask"),
     ] {
         let (_, diagnostics) = load(&main_tf(text));

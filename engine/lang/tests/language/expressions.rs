@@ -127,8 +127,8 @@ fn an_unknown_result_keeps_the_marks_of_its_parts() {
 #[test]
 fn a_missing_function_is_named_and_a_misspelt_one_corrected() {
     assert_eq!(
-        failure("provider::aws::arn_parse(1)").summary,
-        "Purlin does not support provider functions, such as provider::aws::arn_parse()"
+        failure("provider::aws::west::arn_parse(1)").summary,
+        "Purlin does not support functions of a provider's alias"
     );
     assert_eq!(failure("lenght([])").help, "Did you mean \"length\"?");
     assert_eq!(
@@ -139,7 +139,10 @@ fn a_missing_function_is_named_and_a_misspelt_one_corrected() {
 
 #[test]
 fn try_does_not_hide_what_is_unsupported() {
-    assert_eq!(failure("try(provider::aws::f(), 1)").code, "unsupported");
+    assert_eq!(
+        failure("try(provider::aws::west::f(), 1)").code,
+        "unsupported"
+    );
     assert_eq!(failure("try(bcrypt(\"a\", 30), 1)").code, "unsupported");
     assert_eq!(
         failure("can(format(\"%999999999s\", \"\"))").code,
@@ -240,4 +243,17 @@ proptest! {
             prop_assert!(source.excerpt.get(source.highlight.clone()).is_some());
         }
     }
+}
+
+#[test]
+fn a_key_with_a_dot_needs_parentheses_or_quotes() {
+    assert_eq!(
+        failure("{ path.root = 1 }").summary,
+        "this key is ambiguous"
+    );
+    assert_eq!(
+        eval("{ (path.root) = 1 }"),
+        eval("{ \"${path.root}\" = 1 }")
+    );
+    assert!(eval("{ (path.root) = 1 }").is_ok());
 }

@@ -158,3 +158,12 @@ fn a_diagnostic_quotes_its_line_and_counts_columns_in_characters() {
     assert_eq!(source.excerpt, "  é = \"é${var.nope}\"");
     assert_eq!(&source.excerpt[source.highlight], "var.nope");
 }
+
+#[test]
+fn only_the_neighbourhood_of_a_fault_in_a_long_line_is_quoted() {
+    let padding = "1, ".repeat(40);
+    let text = format!("locals {{ a = [\"far\", {padding}var.nope, {padding}\"far\"] }}");
+    let source = load(&main_tf(&text)).1[0].source.clone().unwrap();
+    assert!(!source.excerpt.contains("far"), "{}", source.excerpt);
+    assert_eq!(&source.excerpt[source.highlight], "var.nope");
+}

@@ -145,7 +145,7 @@ fn dynamic_blocks_expand_in_place() {
 fn every_fault_of_a_body_is_reported_together() {
     let body = "sise = 1\nid = \"x\"\nnames = [[]]\nrules = [{}]\nlist = []\nold = 1\ninput {}\none {}\nset { port = 1 }\nset { port = 2 }\nset { port = 3 }";
     let expected = "unknown_argument@2 computed_argument@3 wrong_type@4 wrong_type@5 unknown_argument@6 deprecated@7 \
-        missing_argument@1 unknown_block@8 missing_argument@9 too_many_blocks@12";
+        unknown_block@8 missing_argument@1 missing_argument@9 too_many_blocks@12";
     let (_, diagnostics) = check(body);
     assert_eq!(codes(&diagnostics).join(" "), expected);
     assert_eq!(diagnostics[0].help, "Did you mean \"size\"?");
@@ -203,4 +203,34 @@ fn a_path_is_located_at_its_argument_or_the_nearest_header() {
         .map(line),
         [1, 2, 3, 5]
     );
+}
+
+#[test]
+fn a_list_of_objects_may_be_written_as_blocks() {
+    let tags = Type::set(Type::object([("key".to_owned(), Type::String)]));
+    let rule = Type::object([("port".to_owned(), Type::Number), ("tag".to_owned(), tags)]);
+    let schema = Schema::of([("rule", Type::list(rule.clone()), Presence::Optional)]);
+    let read = |body: &str| {
+        let text = format!("resource \"t\" \"a\" {{\n{}\n}}", body.replace(';', "\n"));
+        let inputs = evaluate(&text, |e| e.inputs(&instance("t.a"), &schema));
+        inputs.map(|inputs| inputs.attribute("rule").unwrap().clone())
+    };
+    let dynamic =
+        |list| format!("dynamic \"rule\" {{;for_each = {list};content {{ port = rule.value }};}}");
+    assert_eq!(
+        read(&format!("rule {{;tag {{ key = 1 }};}};{}", dynamic("[80]"))).unwrap(),
+        read("rule = [{ port = null, tag = [{ key = 1 }] }, { port = 80, tag = null }]").unwrap()
+    );
+    assert_eq!(
+        read(&dynamic("[]")).unwrap(),
+        Value::null(Type::list(rule.clone()))
+    );
+    assert_eq!(read("rule = []").unwrap(), Value::list(rule, []));
+    for (body, code) in [
+        ("rule = [];rule {}", "duplicate_argument@3"),
+        ("rule { prt = 1 }", "unknown_argument@2"),
+        ("rule {;port {};}", "unknown_block@3"),
+    ] {
+        assert_eq!(codes(&read(body).unwrap_err()), [code]);
+    }
 }

@@ -24,6 +24,7 @@ pub enum InstanceKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum BlockKind {
     Data,
+    Ephemeral,
     Resource,
     Task,
 }
@@ -33,9 +34,15 @@ impl BlockKind {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Data => "data source",
+            Self::Ephemeral => "ephemeral resource",
             Self::Resource => "resource",
             Self::Task => "task",
         }
+    }
+
+    pub fn with_article(self) -> String {
+        let article = if self == Self::Ephemeral { "an" } else { "a" };
+        format!("{article} {}", self.noun())
     }
 }
 
@@ -180,6 +187,7 @@ impl ResourceAddress {
     fn fmt_within_module(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = match self.kind {
             BlockKind::Data => "data.",
+            BlockKind::Ephemeral => "ephemeral.",
             BlockKind::Task => "task.",
             BlockKind::Resource if parse::is_keyword(&self.type_name) => "resource.",
             BlockKind::Resource => "",

@@ -147,6 +147,7 @@ fn prefix(text: &str) -> Result<AddressPrefix, &'static str> {
     let (kind, rest) = match rest {
         [] => return Ok(AddressPrefix::Module(module)),
         [("data", None), rest @ ..] => (BlockKind::Data, rest),
+        [("ephemeral", None), rest @ ..] => (BlockKind::Ephemeral, rest),
         [("task", None), rest @ ..] => (BlockKind::Task, rest),
         [("resource", None), rest @ ..] => (BlockKind::Resource, rest),
         rest => (BlockKind::Resource, rest),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use purlin_model::provider::{
     Call, Comparison, Configured, Converted, Deletion, Desired, Diff, Finding, Imported, Instance,
-    Query, Reconcile, Reply, Stored, Subject, unsupported,
+    Lease, Query, Reconcile, Reply, Stored, Subject, unsupported,
 };
 use purlin_model::row::Object;
 use purlin_model::{Diagnostics, ProviderSource, Value};
@@ -383,6 +383,44 @@ impl Instance for PluginInstance {
                 .await
         });
         (reply.await).unwrap_or_else(|| unsupported(call.subject, "be invoked"))
+    }
+
+    async fn open(&self, subject: Subject<'_>, inputs: &Value) -> Reply<(Value, Lease)> {
+        let request = self.plugin.encode(|encode| pb::OpenEphemeralRequest {
+            subject: self.subject(subject),
+            inputs: Some(encode.value(inputs)),
+        });
+        let reply = self.send("OpenEphemeral", inputs, |mut client| async move {
+            let mut reply = client.open_ephemeral(request).await?.into_inner();
+            Ok((take(&mut reply.diagnostics), call::opened(reply)))
+        });
+        (reply.await).unwrap_or_else(|| unsupported(subject, "be opened"))
+    }
+
+    async fn renew(&self, subject: Subject<'_>, lease: &Lease) -> Reply<Lease> {
+        let request = pb::RenewEphemeralRequest {
+            subject: self.subject(subject),
+            private: lease.private.0.clone(),
+        };
+        let no_inputs = Value::empty_object();
+        let reply = self.send("RenewEphemeral", &no_inputs, |mut client| async move {
+            let reply = client.renew_ephemeral(request).await?.into_inner();
+            Ok((reply.diagnostics, Ok(call::lease(reply.lease))))
+        });
+        (reply.await).unwrap_or_else(|| unsupported(subject, "be renewed"))
+    }
+
+    async fn close(&self, subject: Subject<'_>, lease: &Lease) -> Reply<()> {
+        let request = pb::CloseEphemeralRequest {
+            subject: self.subject(subject),
+            private: lease.private.0.clone(),
+        };
+        let no_inputs = Value::empty_object();
+        let reply = self.send("CloseEphemeral", &no_inputs, |mut client| async move {
+            let reply = client.close_ephemeral(request).await?.into_inner();
+            Ok((reply.diagnostics, Ok(())))
+        });
+        reply.await.unwrap_or(Reply::ok(()))
     }
 
     async fn stop(&self) {

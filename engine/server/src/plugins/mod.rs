@@ -7,6 +7,7 @@
 
 mod bridged;
 mod discovery;
+mod function;
 mod handshake;
 mod instance;
 mod masking;
@@ -21,6 +22,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
+use purlin_model::function::Function;
 use purlin_model::provider::{Provider, Providers};
 use purlin_model::{Diagnostic, Diagnostics, ProviderSource};
 use tokio::task::spawn_blocking;
@@ -41,7 +43,15 @@ pub struct Host {
     /// The engine's real path.
     engine: PathBuf,
     launcher: Arc<Launcher>,
-    plugins: Mutex<HashMap<(Program, Arc<Caller>), Pooled>>,
+    plugins: Mutex<HashMap<(Program, Arc<Caller>, Lane), Pooled>>,
+}
+
+/// A run waits for a function with its other calls suspended, and those may hold a plugin's locks
+/// or fill its connection. So functions have a process of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Lane {
+    Blocks,
+    Functions,
 }
 
 struct Pooled {
@@ -53,7 +63,7 @@ struct Pooled {
 pub struct Session {
     host: Arc<Host>,
     caller: Arc<Caller>,
-    opened: Mutex<HashMap<Program, Arc<Plugin>>>,
+    opened: Mutex<HashMap<(Program, Lane), Arc<Plugin>>>,
 }
 
 impl Host {
@@ -88,8 +98,8 @@ impl Session {
         let mut retired = Vec::new();
         {
             let mut plugins = locked(&self.host.plugins);
-            for program in opened.into_keys() {
-                let key = (program, self.caller.clone());
+            for (program, lane) in opened.into_keys() {
+                let key = (program, self.caller.clone(), lane);
                 let crowded = plugins.len() > MAX_IDLE;
                 let Some(pooled) = plugins.get_mut(&key) else {
                     continue;
@@ -103,10 +113,10 @@ impl Session {
         join_all(retired.iter().map(|pooled| pooled.plugin.close())).await;
     }
 
-    fn plugin(&self, program: Program) -> Arc<Plugin> {
-        let lease = |program: &Program| {
+    fn plugin(&self, program: Program, lane: Lane) -> Arc<Plugin> {
+        let lease = |(program, _): &(Program, Lane)| {
             let mut plugins = locked(&self.host.plugins);
-            let pooled = plugins.entry((program.clone(), self.caller.clone()));
+            let pooled = plugins.entry((program.clone(), self.caller.clone(), lane));
             let pooled = pooled.or_insert_with(|| {
                 let launcher = self.host.launcher.clone();
                 Pooled {
@@ -118,7 +128,10 @@ impl Session {
             pooled.plugin.clone()
         };
         let mut opened = locked(&self.opened);
-        opened.entry(program).or_insert_with_key(lease).clone()
+        opened
+            .entry((program, lane))
+            .or_insert_with_key(lease)
+            .clone()
     }
 }
 
@@ -129,7 +142,17 @@ impl Providers for Session {
         let (source, caller) = (source.clone(), self.caller.clone());
         let found = spawn_blocking(move || discovery::program(&source, &folders, &caller)).await;
         let found = found.map_err(|error| Diagnostic::error("internal_error", error.to_string()));
-        let plugin = self.plugin(found.flatten()?);
+        let plugin = self.plugin(found.flatten()?, Lane::Blocks);
         Ok(Arc::new(PluginProvider::open(plugin).await?))
+    }
+
+    fn function(
+        &self,
+        source: &ProviderSource,
+        name: &str,
+    ) -> Result<Option<Arc<dyn Function>>, Diagnostics> {
+        let folders = discovery::folders(&self.host.engine, &self.caller);
+        let program = discovery::program(source, &folders, &self.caller)?;
+        function::find(self.plugin(program, Lane::Functions), name)
     }
 }

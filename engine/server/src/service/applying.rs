@@ -58,9 +58,12 @@ pub async fn apply(run: &Run, request: pb::ApplyRequest) -> Result<Outcome, Diag
     if configuration.diagnostics.has_errors() && !matches!(stored.plan.goal, Goal::Edit(_)) {
         return Err(configuration.diagnostics);
     }
+    let inputs = request::variables(request.variables, &caller)?;
+    let (variables, errors) = configuration.variables_of(&stored.plan, &inputs);
+    errors.into_result()?;
     let limits = request::limits(request.limits, request.lock_timeout_ms);
     let context = run.context(state.store.clone(), &caller, limits);
-    Ok(purlin_core::apply(&context, configuration.source(), &stored.plan).await)
+    Ok(purlin_core::apply(&context, configuration.source(), &stored.plan, &variables).await)
 }
 
 pub fn plan_id(text: &str) -> Result<PlanId, Diagnostic> {

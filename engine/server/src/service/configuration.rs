@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use purlin_core::Source;
 use purlin_lang::{Config, Files, MemoryFiles, VariableInputs};
+use purlin_model::plan::Plan;
 use purlin_model::store::{PlanFiles, StoredPlan};
 use purlin_model::{Diagnostic, Diagnostics, Value};
 
@@ -76,6 +77,15 @@ impl Configuration {
             (self.config, self.diagnostics) = load(&self.files, Some(&variables));
         }
         (variables, found)
+    }
+
+    /// A stored plan's variables, with the ephemeral ones that it lacks, and any errors.
+    pub fn variables_of(
+        &self,
+        plan: &Plan,
+        inputs: &VariableInputs,
+    ) -> (BTreeMap<String, Value>, Diagnostics) {
+        purlin_lang::resolve_variables_again(&self.config, &self.files, inputs, &plan.variables)
     }
 
     pub fn source(&self) -> Source<'_> {

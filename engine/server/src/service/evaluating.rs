@@ -1,5 +1,6 @@
 //! Evaluate: the console's expressions, against a configuration and a stage's rows.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -13,6 +14,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
 use super::{Engine, Replies, describing, queries, runs, status};
+use crate::plugins::Session;
 use crate::system::System;
 use crate::wire::value::{self, Sensitive};
 use crate::wire::{Malformed, diagnostic, request};
@@ -33,7 +35,14 @@ pub fn serve(
         requests,
         replies: replies.clone(),
     };
-    let ended = runs::on_own_thread(async move || conversation.hold().await);
+    let ended = runs::on_own_thread(async move || {
+        let providers = OnceCell::new();
+        let ended = conversation.hold(&providers).await;
+        if let Some(providers) = providers.get() {
+            providers.close().await;
+        }
+        ended
+    });
     tokio::spawn(async move {
         if let Err(error) = ended.await.flatten() {
             drop(replies.send(Err(status(error))).await);
@@ -44,7 +53,7 @@ pub fn serve(
 }
 
 impl Conversation {
-    async fn hold(mut self) -> Result<(), Diagnostic> {
+    async fn hold(mut self, providers: &OnceCell<Arc<Session>>) -> Result<(), Diagnostic> {
         let out_of_order = || Malformed::new("`open` must come first, and once").into();
         let Some(Request::Open(open)) = self.next().await else {
             return Err(out_of_order());
@@ -76,7 +85,9 @@ impl Conversation {
             }),
         };
         let surroundings = now();
-        let evaluation = Evaluation::new(&loaded.config, &loaded.files, &variables, &surroundings);
+        let providers = providers.get_or_init(|| self.engine.host.session(scope.caller.clone()));
+        let evaluation = Evaluation::new(&loaded.config, &loaded.files, &variables, &surroundings)
+            .with_functions(purlin_core::provider_functions(providers.clone()));
         let rows = snapshot.rows.into_iter();
         evaluation.restore(rows.map(|(address, stored)| (address, stored.row.value())));
         self.reply(&loaded.diagnostics, None).await;

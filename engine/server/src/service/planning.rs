@@ -67,6 +67,7 @@ async fn check(
 ) -> Validation {
     let found = purlin_core::validate(context, configuration.source(), stage, variables).await;
     let mut all = configuration.diagnostics.clone();
+    configuration.config.quote_again(&mut all);
     all.extend(found.diagnostics);
     all.sort_by_cached_key(|d| d.source.as_ref().map(|at| (at.file.clone(), at.line)));
     Validation {
@@ -91,20 +92,15 @@ pub async fn create_plan(
     let limits = request::limits(request.limits, 0);
     let context = run.context(state.store.clone(), &scope.caller, limits);
 
+    let inputs = request::variables(request.variables, &scope.caller)?;
     let (configuration, variables) = if options.goal == Goal::Rollback {
-        if !request.variables.is_empty() {
-            return Err(
-                invalid_rollback("a rollback uses the variables of its version")
-                    .with_help("Remove -var and -var-file.")
-                    .into(),
-            );
-        }
         let stage = queries::stage(state, &scope).await?;
         let earlier = plan_of_version(&*state.store, &stage, request.rollback_version).await?;
-        let configuration = Configuration::from_plan(&scope.caller, &earlier);
-        (configuration, earlier.plan.variables.clone())
+        let mut loaded = Configuration::from_plan(&scope.caller, &earlier);
+        let (variables, found) = loaded.variables_of(&earlier.plan, &inputs);
+        loaded.diagnostics.extend(found);
+        (loaded, variables)
     } else {
-        let inputs = request::variables(request.variables, &scope.caller)?;
         let mut loaded = Configuration::from_disk(&scope.caller);
         let (variables, found) = loaded.resolve_variables(&inputs);
         loaded.diagnostics.extend(found);

@@ -1,9 +1,9 @@
 //! The parts of calls to a provider, and of its replies.
 
 use purlin_model::plan::Planned;
-use purlin_model::provider::{Bindings, Call, Converted, Diff, Finding, Subject, Verdict};
+use purlin_model::provider::{Bindings, Call, Converted, Diff, Finding, Lease, Subject, Verdict};
 use purlin_model::row::{Locator, Object, Private};
-use purlin_model::{KnownValue, Value};
+use purlin_model::{KnownValue, Timestamp, Value};
 use purlin_proto::v1 as pb;
 use purlin_proto::v1::locator::By;
 
@@ -65,6 +65,7 @@ pub fn subject(provider_instance: &str, subject: Subject<'_>) -> pb::Subject {
         address: subject.address.to_string(),
         instance_id: text_or_empty(subject.instance_id),
         mode: mode(subject.mode),
+        provider_meta: (subject.provider_meta).map(|meta| value::encode(meta, Sensitive::Reveal)),
     }
 }
 
@@ -166,6 +167,18 @@ pub fn output(result: pb::InvokeResult) -> Decoded<Value> {
     match output.is_wholly_known() {
         true => Ok(output),
         false => Err(Malformed::new("`output` has an unknown part")),
+    }
+}
+
+pub fn opened(reply: pb::OpenEphemeralResponse) -> Decoded<(Value, Lease)> {
+    Ok((fields(reply.attributes, "attributes")?, lease(reply.lease)))
+}
+
+pub fn lease(sent: Option<pb::Lease>) -> Lease {
+    let sent = sent.unwrap_or_default();
+    Lease {
+        private: Private(sent.private),
+        renew_at: (sent.renew_at_unix_ms != 0).then_some(Timestamp(sent.renew_at_unix_ms)),
     }
 }
 

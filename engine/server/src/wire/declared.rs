@@ -31,11 +31,13 @@ pub fn module(declared: Module) -> pb::DeclaredModule {
             default: (variable.default).map(|v| value::encode(&v, Sensitive::Reveal)),
             description: variable.description,
             sensitive: variable.sensitive,
+            ephemeral: variable.ephemeral,
         }),
         outputs: each(declared.outputs, |output| pb::DeclaredOutput {
             value: Some(expression(output.value)),
             description: output.description,
             sensitive: output.sensitive,
+            ephemeral: output.ephemeral,
             depends_on: output.depends_on,
         }),
     }
@@ -58,6 +60,7 @@ pub fn block_name(block: &ResourceAddress) -> pb::BlockName {
     pb::BlockName {
         address: block.to_string(),
         data: block.kind == BlockKind::Data,
+        ephemeral: block.kind == BlockKind::Ephemeral,
         r#type: block.type_name.to_string(),
         name: block.name.to_string(),
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use purlin_lang::Config;
+use purlin_model::check::{Check, CheckStatus, Checked, CheckedInstance};
 use purlin_model::inventory::{Inventory, Item};
 use purlin_model::plan::{Change, Entry, Goal, Order, Plan, Work};
 use purlin_model::row::Locator;
@@ -30,15 +31,47 @@ pub fn plan_overview(plan: &Plan, prior: &Inventory, config: &Config) -> pb::Ove
             None => planned_outputs.remove(name),
         };
     }
-    let lasting = (plan.variables.iter()).filter(|(_, value)| !value.deep_marks().ephemeral);
+    let variables = plan.variables.iter();
     let providers = config.declared_providers().into_iter();
     pb::Overview {
         planned_outputs,
-        variables: lasting.map(|(name, v)| (name.clone(), encode(v))).collect(),
+        checks: plan.checks.iter().map(check).collect(),
+        variables: variables
+            .map(|(name, v)| (name.clone(), encode(v)))
+            .collect(),
         created_at_unix_ms: plan.created_at.0,
         providers: providers.map(declared::provider).collect(),
         root_module: Some(declared::module(config.declared_root())),
         ..stored
+    }
+}
+
+fn check(check: &Check) -> pb::Check {
+    let status = |status| match status {
+        CheckStatus::Pass => pb::CheckStatus::Pass,
+        CheckStatus::Unknown => pb::CheckStatus::Unknown,
+        CheckStatus::Fail => pb::CheckStatus::Fail,
+        CheckStatus::Error => pb::CheckStatus::Error,
+    };
+    let instance = |instance: &CheckedInstance| pb::check::Instance {
+        address: instance.address.clone(),
+        module: instance.module.clone(),
+        key: instance.key.as_ref().map(encode),
+        status: status(instance.status).into(),
+        problems: instance.problems.clone(),
+    };
+    let subject = match &check.subject {
+        Checked::Block(block) => pb::check::Subject::Block(declared::block_name(block)),
+        Checked::Check(name) => pb::check::Subject::Check(name.clone()),
+        Checked::Output(name) => pb::check::Subject::Output(name.clone()),
+        Checked::Variable(name) => pb::check::Subject::Variable(name.clone()),
+    };
+    pb::Check {
+        address: check.address(),
+        module: check.module.to_string(),
+        subject: Some(subject),
+        status: status(check.status).into(),
+        instances: check.instances.iter().map(instance).collect(),
     }
 }
 

@@ -40,7 +40,7 @@ impl fmt::Display for Malformed {
     }
 }
 
-fn required<T>(field: Option<T>, name: &str) -> Decoded<T> {
+pub fn required<T>(field: Option<T>, name: &str) -> Decoded<T> {
     field.ok_or_else(|| Malformed(format!("`{name}` is missing")))
 }
 

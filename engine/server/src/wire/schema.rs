@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use purlin_model::function::{Parameter, Signature};
 use purlin_model::provider::Description;
 use purlin_model::schema::{Traits, TypeSchema};
 use purlin_model::{Attribute, BlockKind, Nested, Nesting, Presence, Schema, Shape};
@@ -15,6 +16,7 @@ pub fn type_kind(kind: BlockKind) -> pb::TypeKind {
         BlockKind::Resource => pb::TypeKind::Resource,
         BlockKind::Data => pb::TypeKind::Data,
         BlockKind::Task => pb::TypeKind::Task,
+        BlockKind::Ephemeral => pb::TypeKind::Ephemeral,
     }
 }
 
@@ -31,6 +33,7 @@ fn block_type(name: pb::TypeName) -> Decoded<Option<(BlockKind, String)>> {
         Ok(pb::TypeKind::Resource) => BlockKind::Resource,
         Ok(pb::TypeKind::Data) => BlockKind::Data,
         Ok(pb::TypeKind::Task) => BlockKind::Task,
+        Ok(pb::TypeKind::Ephemeral) => BlockKind::Ephemeral,
         Ok(pb::TypeKind::Unspecified) => return required(None, "TypeName.kind"),
         _ => return Ok(None),
     };
@@ -73,9 +76,32 @@ pub fn type_schemas(sent: Vec<pb::TypeSchema>) -> Decoded<Vec<TypeSchema>> {
     Ok(schemas.into_values().collect())
 }
 
+pub fn signature(sent: Option<pb::Signature>) -> Decoded<Signature> {
+    let sent = required(sent, "TypeSchema.signature")?;
+    let ty = |sent, field| decode_type(required(sent, field)?, Room::FULL);
+    let parameter = |sent: pb::Parameter| {
+        Ok(Parameter {
+            ty: ty(sent.r#type, "Parameter.type")?,
+            name: sent.name,
+            allow_null: sent.allow_null,
+            allow_unknown: sent.allow_unknown,
+        })
+    };
+    Ok(Signature {
+        parameters: sent
+            .parameters
+            .into_iter()
+            .map(parameter)
+            .collect::<Decoded<_>>()?,
+        variadic: sent.variadic.map(parameter).transpose()?,
+        result: ty(sent.result, "Signature.result")?,
+    })
+}
+
 fn traits(lifecycle: pb::Lifecycle) -> Traits {
     Traits {
         read: lifecycle.read,
+        read_by_locator: false,
         diff: lifecycle.diff,
         precreate: lifecycle.precreate,
         diff_creates: lifecycle.diff_creates,

@@ -100,6 +100,7 @@ pub fn plan(stage: StageId, reads: &[u32], writes: &[u32]) -> Plan {
         deferred: Default::default(),
         prior: None,
         lineage: None,
+        checks: Vec::new(),
         complete: true,
         footprint: Footprint {
             reads: absent(reads),

@@ -44,6 +44,7 @@ pub(super) const FILE: Layout = Layout {
     blocks: &[
         ("resource", 2, &RESOURCE),
         ("data", 2, &RESOURCE),
+        ("ephemeral", 2, &RESOURCE),
         ("task", 2, &RESOURCE),
         ("provider", 1, &PROVIDER),
         ("module", 1, &MODULE),

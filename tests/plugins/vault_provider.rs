@@ -1,0 +1,337 @@
+//! A provider of leases, functions and write-only arguments. It adds a line to the file `calls`
+//! for each call, and hands out whatever the file `secret` holds.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use pb::TypeKind::{Data, Ephemeral, Function, Resource};
+use purlin_proto::v1::provider_server::{Provider, ProviderServer};
+use purlin_proto::v1::{self as pb, value::Kind};
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::{Request, Response, Status};
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = tokio_stream::Once<Result<T, Status>>;
+
+#[derive(Default)]
+struct Vault {
+    /// By provider instance.
+    tokens: Mutex<BTreeMap<String, String>>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let socket = std::env::var_os("PURLIN_PROVIDER_SOCKET").unwrap();
+    let listener = UnixListenerStream::new(tokio::net::UnixListener::bind(socket).unwrap());
+    println!("purlin-provider 1");
+    let mut server = tonic::transport::Server::builder();
+    let server = server.add_service(ProviderServer::new(Vault::default()));
+    server.serve_with_incoming(listener).await.unwrap();
+}
+
+fn log(words: &[&str]) {
+    let line = words
+        .join(" ")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        + "\n";
+    let file = std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open("calls");
+    file.unwrap().write_all(line.as_bytes()).unwrap();
+}
+
+fn value(kind: Kind) -> Option<pb::Value> {
+    Some(pb::Value {
+        kind: Some(kind),
+        ..Default::default()
+    })
+}
+
+fn object(attributes: &[(&str, Option<pb::Value>)]) -> Option<pb::Value> {
+    let attributes = attributes
+        .iter()
+        .map(|(name, v)| (name.to_string(), v.clone().unwrap()));
+    value(Kind::Object(pb::Object {
+        attributes: attributes.collect(),
+    }))
+}
+
+fn secret() -> Option<pb::Value> {
+    object(&[(
+        "value",
+        value(Kind::String(std::fs::read_to_string("secret").unwrap())),
+    )])
+}
+
+/// A string, or an object's attribute that is one. Anything else is empty.
+fn text(of: Option<&pb::Value>, name: &str) -> String {
+    match of.and_then(|of| of.kind.as_ref()) {
+        Some(Kind::Object(object)) => text(object.attributes.get(name), name),
+        Some(Kind::String(text)) => text.clone(),
+        _ => String::new(),
+    }
+}
+
+fn error_if(failed: bool, summary: String) -> Vec<pb::Diagnostic> {
+    Vec::from_iter(failed.then(|| pb::Diagnostic {
+        summary,
+        ..Default::default()
+    }))
+}
+
+fn once<T>(message: T) -> Reply<Replies<T>> {
+    Ok(Response::new(tokio_stream::once(Ok(message))))
+}
+
+fn string() -> pb::Type {
+    pb::Type {
+        kind: Some(pb::r#type::Kind::Primitive(pb::Primitive::String.into())),
+    }
+}
+
+fn schema(names: &[&str]) -> Option<pb::Schema> {
+    let attribute = |&name: &&str| {
+        let presence = if name == "value" {
+            pb::Presence::Computed
+        } else {
+            pb::Presence::Optional
+        };
+        let attribute = pb::Attribute {
+            shape: Some(pb::attribute::Shape::Type(string())),
+            presence: presence.into(),
+            write_only: name == "password",
+            ..Default::default()
+        };
+        (name.to_owned(), attribute)
+    };
+    Some(pb::Schema {
+        attributes: names.iter().map(attribute).collect(),
+        ..Default::default()
+    })
+}
+
+fn types() -> Vec<pb::TypeSchema> {
+    let named = |kind: pb::TypeKind, name: &str, schema| pb::TypeSchema {
+        r#type: Some(pb::TypeName {
+            kind: kind.into(),
+            name: name.into(),
+        }),
+        schema,
+        ..Default::default()
+    };
+    let function = |name, lenient| {
+        let parameter = pb::Parameter {
+            name: "text".into(),
+            r#type: Some(string()),
+            allow_null: lenient,
+            allow_unknown: lenient,
+        };
+        let signature = pb::Signature {
+            variadic: lenient.then(|| parameter.clone()),
+            parameters: vec![parameter],
+            result: Some(string()),
+            ..Default::default()
+        };
+        pb::TypeSchema {
+            signature: Some(signature),
+            ..named(Function, name, None)
+        }
+    };
+    vec![
+        named(Resource, "vault_user", schema(&["name", "password"])),
+        named(Data, "vault_secret", schema(&["value"])),
+        named(Ephemeral, "vault_lease", schema(&["name", "value"])),
+        function("shout", false),
+        function("concat", true),
+    ]
+}
+
+fn call(name: &str, arguments: Option<pb::Value>) -> pb::InvokeResult {
+    let Some(Kind::Tuple(arguments)) = arguments.unwrap().kind else {
+        panic!("arguments are a tuple");
+    };
+    let text: String = arguments
+        .elements
+        .iter()
+        .map(|a| text(Some(a), ""))
+        .collect();
+    log(&[name, &text]);
+    assert_ne!(text, "crash");
+    let result = if name == "shout" {
+        text.to_uppercase()
+    } else {
+        format!("<{text}>")
+    };
+    pb::InvokeResult {
+        diagnostics: error_if(text.starts_with("no"), format!("{result} is refused")),
+        output: value(Kind::String(result)),
+    }
+}
+
+impl Vault {
+    fn token(&self, subject: &Option<pb::Subject>) -> String {
+        self.tokens.lock().unwrap()[&subject.as_ref().unwrap().provider_instance].clone()
+    }
+}
+
+#[tonic::async_trait]
+impl Provider for Vault {
+    type PrecreateStream = Replies<pb::PrecreateResponse>;
+    type ReconcileStream = Replies<pb::ReconcileResponse>;
+    type DeleteStream = Replies<pb::DeleteResponse>;
+    type InvokeStream = Replies<pb::InvokeResponse>;
+
+    async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
+        Ok(Response::new(pb::GetSchemaResponse {
+            provider: Some(pb::ProviderSchema {
+                config: schema(&["token"]),
+                types: types().into_iter().filter_map(|t| t.r#type).collect(),
+                ..Default::default()
+            }),
+            types: types(),
+            diagnostics: Vec::new(),
+        }))
+    }
+
+    async fn configure(
+        &self,
+        request: Request<pb::ConfigureRequest>,
+    ) -> Reply<pb::ConfigureResponse> {
+        let request = request.into_inner();
+        let token = text(request.config.as_ref(), "token");
+        self.tokens
+            .lock()
+            .unwrap()
+            .insert(request.provider_instance, token);
+        Ok(Response::new(pb::ConfigureResponse::default()))
+    }
+
+    async fn reconcile(
+        &self,
+        request: Request<pb::ReconcileRequest>,
+    ) -> Reply<Self::ReconcileStream> {
+        let request = request.into_inner();
+        let [name, password] = ["name", "password"].map(|n| text(request.inputs.as_ref(), n));
+        while name == "slow" && !std::fs::read_to_string("calls").unwrap().contains("renew") {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        let meta = request.subject.as_ref().unwrap().provider_meta.as_ref();
+        log(&[
+            "write",
+            &name,
+            &password,
+            &self.token(&request.subject),
+            &text(meta, "agent"),
+        ]);
+        let result = pb::ChangeResult {
+            diagnostics: error_if(name == "bad", format!("{password} is too weak")),
+            state: Some(pb::ObjectState {
+                // It repeats the password, which the engine must drop.
+                attributes: object(&[("password", value(Kind::String(password)))]),
+                ..Default::default()
+            }),
+        };
+        let event = Some(pb::reconcile_response::Event::Result(result));
+        once(pb::ReconcileResponse { event })
+    }
+
+    async fn delete(&self, request: Request<pb::DeleteRequest>) -> Reply<Self::DeleteStream> {
+        let request = request.into_inner();
+        log(&[
+            "delete",
+            &text(request.inputs.as_ref(), "name"),
+            &self.token(&request.subject),
+        ]);
+        let event = Some(pb::delete_response::Event::Result(Default::default()));
+        once(pb::DeleteResponse { event })
+    }
+
+    async fn invoke(&self, request: Request<pb::InvokeRequest>) -> Reply<Self::InvokeStream> {
+        let request = request.into_inner();
+        let result = match request.kind() {
+            Function => call(&request.subject.unwrap().r#type, request.inputs),
+            _ => pb::InvokeResult {
+                diagnostics: Vec::new(),
+                output: secret(),
+            },
+        };
+        let event = Some(pb::invoke_response::Event::Result(result));
+        once(pb::InvokeResponse { event })
+    }
+
+    async fn open_ephemeral(
+        &self,
+        request: Request<pb::OpenEphemeralRequest>,
+    ) -> Reply<pb::OpenEphemeralResponse> {
+        let name = text(request.get_ref().inputs.as_ref(), "name");
+        log(&["open", &name]);
+        Ok(Response::new(pb::OpenEphemeralResponse {
+            diagnostics: Vec::new(),
+            attributes: secret(),
+            lease: Some(pb::Lease {
+                renew_at_unix_ms: (name == "short").into(),
+                private: name.into(),
+            }),
+        }))
+    }
+
+    async fn renew_ephemeral(
+        &self,
+        request: Request<pb::RenewEphemeralRequest>,
+    ) -> Reply<pb::RenewEphemeralResponse> {
+        log(&[
+            "renew",
+            &String::from_utf8_lossy(&request.get_ref().private),
+        ]);
+        Ok(Response::new(pb::RenewEphemeralResponse {
+            diagnostics: Vec::new(),
+            lease: Some(pb::Lease {
+                private: b"renewed".into(),
+                renew_at_unix_ms: 0,
+            }),
+        }))
+    }
+
+    async fn close_ephemeral(
+        &self,
+        request: Request<pb::CloseEphemeralRequest>,
+    ) -> Reply<pb::CloseEphemeralResponse> {
+        let name = String::from_utf8_lossy(&request.get_ref().private);
+        log(&["close", &name]);
+        let diagnostics = error_if(name == "stuck", "it is stuck".into());
+        Ok(Response::new(pb::CloseEphemeralResponse { diagnostics }))
+    }
+
+    async fn validate(&self, _: Request<pb::ValidateRequest>) -> Reply<pb::ValidateResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn upgrade(&self, _: Request<pb::UpgradeRequest>) -> Reply<pb::UpgradeResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn r#move(&self, _: Request<pb::MoveRequest>) -> Reply<pb::MoveResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn read(&self, _: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn diff(&self, _: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn precreate(&self, _: Request<pb::PrecreateRequest>) -> Reply<Self::PrecreateStream> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn stop(&self, _: Request<pb::StopRequest>) -> Reply<pb::StopResponse> {
+        Err(Status::unimplemented(""))
+    }
+}

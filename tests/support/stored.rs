@@ -1,0 +1,34 @@
+//! What the store holds, once it is decrypted.
+
+use purlin_model::store::Store;
+use purlin_store::{KeySource, RocksStore};
+
+use super::Sandbox;
+
+impl Sandbox {
+    /// The text of every row and output, and of each plan in history with the files that it keeps.
+    pub fn stored_text(&self) -> String {
+        self.wait_until_no_process_is_left();
+        let keys = KeySource::from_variables(|name| self.environment().get(name).cloned());
+        let store = RocksStore::open(&self.path(".purlin/state"), &keys)
+            .unwrap()
+            .store;
+        let runtime = tokio::runtime::Builder::new_current_thread().build();
+        runtime.unwrap().block_on(async {
+            let mut parts = Vec::new();
+            for stage in store.stages().await.unwrap() {
+                let snapshot = store.snapshot(&stage).await.unwrap();
+                let rows = Vec::from_iter(snapshot.rows.values().map(|stored| &stored.row));
+                parts.push(serde_json::to_string(&(rows, &snapshot.outputs)).unwrap());
+                for entry in store.history(&stage).await.unwrap() {
+                    let stored = store.plan(entry.run.plan).await.unwrap().unwrap();
+                    parts.push(serde_json::to_string(&*stored.plan).unwrap());
+                    for (name, content) in &stored.files {
+                        parts.push(format!("{name} {}", String::from_utf8_lossy(content)));
+                    }
+                }
+            }
+            parts.join("\n")
+        })
+    }
+}
