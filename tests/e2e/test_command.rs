@@ -298,7 +298,9 @@ fn init_installs_the_module_of_a_run() {
     sandbox.write("../lib/main.tf", "output \"n\" { value = 1 }");
     let source = sandbox.root().join("lib");
     let module = format!("module {{ source = \"{}\" }}", source.display());
-    sandbox.write("spec/a.tftest.hcl", run("lib", &module, "output.n == 1"));
+    // The module has no use for this provider, so it need not be installed.
+    let test = "mock_provider \"absent\" {}\n".to_owned() + &run("lib", &module, "output.n == 1");
+    sandbox.write("spec/a.tftest.hcl", test);
     sandbox
         .run("test -test-directory=spec")
         .failed_with("module_not_installed");

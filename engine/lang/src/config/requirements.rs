@@ -23,7 +23,7 @@ impl Config {
     /// otherwise. A provider of the default registry is on Terraform's if a module names it there.
     pub(crate) fn infer_sources(&mut self, is_native: impl Fn(&ProviderSource) -> bool) {
         let written = self.modules.iter().flat_map(|module| {
-            (module.provider_names().into_iter()).map(|name| module.provider_source(name))
+            (module.provider_names(None).into_iter()).map(|name| module.provider_source(name))
         });
         let written: BTreeSet<ProviderSource> = written.collect();
         let meaning = |source: &ProviderSource| {
@@ -45,7 +45,9 @@ impl Config {
 
     /// Callers come first.
     pub fn required_providers(&self) -> Vec<RequiredProvider> {
-        let names = Vec::from_iter(self.modules.iter().map(Module::provider_names));
+        // A test's `provider` blocks are offered to each of its modules, needed or not.
+        let test_file = self.test.as_ref().map(|test| test.file);
+        let names = Vec::from_iter(self.modules.iter().map(|m| m.provider_names(test_file)));
         let mut required = Vec::new();
         for node in &self.nodes {
             let module = &self.modules[node.module];
@@ -65,12 +67,13 @@ impl Config {
 }
 
 impl Module {
-    /// The local names of all the providers that it mentions.
-    fn provider_names(&self) -> BTreeSet<&str> {
+    /// The local names of all the providers that it mentions, but for the blocks of one file.
+    fn provider_names(&self, left_out: Option<u32>) -> BTreeSet<&str> {
+        let blocks = (self.providers.iter()).filter(|block| Some(block.header.file) != left_out);
         let passed = self.calls.iter().flat_map(|call| call.providers.values());
         let chosen = self.resources.iter().map(|block| &block.provider);
         let addresses = (chosen.chain(passed).map(|choice| &choice.address))
-            .chain(self.providers.iter().map(|block| &block.address));
+            .chain(blocks.map(|block| &block.address));
         (addresses.map(|address| &*address.name))
             .chain(self.requirements.keys().map(String::as_str))
             .chain(self.function_providers.iter().map(String::as_str))
