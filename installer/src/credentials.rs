@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use purlin_packages::Settings;
+
 use crate::url::Url;
 
 /// Not `Debug`, since it holds secrets.
@@ -16,14 +18,27 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub fn from_environment() -> Self {
+    /// A token in the environment wins over one in the settings.
+    pub fn new(settings: &Settings) -> Self {
         let in_home = || Some(PathBuf::from(std::env::var_os("HOME")?).join(".netrc"));
         let netrc = std::env::var_os("NETRC")
             .map(PathBuf::from)
             .or_else(in_home);
         let netrc = netrc.and_then(|path| std::fs::read(path).ok());
+        let mut all = settings.tokens.clone();
+        all.extend(tokens(std::env::vars_os()));
+        // A `host` block is the user's own word on where a registry, and so its token, is to go.
+        for (host, services) in &settings.services {
+            let Some(token) = all.get(host).cloned() else {
+                continue;
+            };
+            for url in services.values().filter_map(|url| Url::parse(url)) {
+                let place = without_default_port(&url.host).to_owned();
+                all.entry(place).or_insert_with(|| token.clone());
+            }
+        }
         Self {
-            tokens: tokens(std::env::vars_os()),
+            tokens: all,
             logins: logins(&String::from_utf8_lossy(&netrc.unwrap_or_default())),
         }
     }

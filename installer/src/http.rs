@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::typestate::AgentScope;
 use ureq::{Agent, Body, http};
 
-use crate::archive::{MAX_BYTES, too_large};
+use crate::archive::too_large;
 use crate::credentials::Credentials;
 use crate::error::{Error, Result};
 use crate::url::Url;
@@ -122,6 +122,10 @@ impl Response {
     }
 
     pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let limit = MAX_DOCUMENT_MIB << 20;
         let mut body = self.inner.into_body().into_reader().take(limit + 1);
@@ -130,7 +134,7 @@ impl Response {
             let summary = format!("{} sent more than {MAX_DOCUMENT_MIB} MiB", self.url);
             return Err(Error::new("download_failed", summary).help("Check the address."));
         }
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(bytes)
     }
 
     pub fn json<T: DeserializeOwned>(self) -> Result<T> {
@@ -145,16 +149,32 @@ impl Response {
         })
     }
 
-    /// Saves the body to a nameless file in `folder`.
-    pub fn save(self, folder: &Path) -> Result<File> {
-        if self.inner.body().content_length() > Some(MAX_BYTES) {
-            return Err(too_large());
+    /// Saves the body to a nameless file in `folder`. `progress` is told the bytes so far, and in
+    /// all if that is known.
+    pub fn save(
+        self,
+        folder: &Path,
+        max_bytes: u64,
+        progress: &dyn Fn(u64, Option<u64>),
+    ) -> Result<File> {
+        let total = self.inner.body().content_length();
+        if total > Some(max_bytes) {
+            return Err(too_large(max_bytes));
         }
-        let mut file = tempfile::tempfile_in(folder).map_err(Error::disk("write in", folder))?;
-        let mut body = self.inner.into_body().into_reader().take(MAX_BYTES + 1);
-        let copied = io::copy(&mut body, &mut file).map_err(|e| cut_short(&self.url, &e))?;
-        if copied > MAX_BYTES {
-            return Err(too_large());
+        let unwritable = Error::disk("write in", folder);
+        let mut file = tempfile::tempfile_in(folder).map_err(&unwritable)?;
+        let mut body = self.inner.into_body().into_reader();
+        let (mut buffer, mut done) = (vec![0; 1 << 16], 0);
+        while let length @ 1.. = body
+            .read(&mut buffer)
+            .map_err(|e| cut_short(&self.url, &e))?
+        {
+            done += length as u64;
+            if done > max_bytes {
+                return Err(too_large(max_bytes));
+            }
+            file.write_all(&buffer[..length]).map_err(&unwritable)?;
+            progress(done, total);
         }
         file.rewind().map_err(Error::disk("read in", folder))?;
         Ok(file)

@@ -1,6 +1,7 @@
 //! Downloads and unpacks what `purlin init` installs.
 //!
-//! [`modules`] keeps `.terraform/modules`. The other public parts serve any kind of package.
+//! [`modules`] keeps `.terraform/modules`, and [`providers`] keeps `.terraform/providers` and the
+//! lock file. The other public parts serve any kind of package.
 //!
 //! This crate knows nothing of the engine, the state or the terminal, and reads no configuration.
 //! It blocks. No error that it returns holds a credential.

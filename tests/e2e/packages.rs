@@ -97,3 +97,80 @@ fn a_missing_native_provider_is_not_made_up_for_by_a_download() {
     init.run().failed_with("provider_source_changed");
     assert!(!sandbox.exists(LOCK));
 }
+
+#[test]
+fn a_folder_that_either_peer_set_up_works_as_it_is() {
+    for peer in [Sandbox::tofu, Sandbox::terraform] {
+        let sandbox = Sandbox::with(NULL);
+        peer(&sandbox, "init").run().succeeded();
+        let lock = sandbox.read(LOCK);
+        sandbox.apply();
+        sandbox.ok("init").says("Using");
+        fs::remove_dir_all(sandbox.path(".terraform")).unwrap();
+        sandbox.init();
+        assert_eq!(sandbox.read(LOCK), lock);
+        sandbox.assert_plan_is_empty();
+    }
+}
+
+#[test]
+fn a_provider_that_only_the_state_needs_is_installed_until_it_is_not_needed() {
+    let sandbox = Sandbox::with(NULL);
+    sandbox.init();
+    sandbox.apply();
+    sandbox.write("main.tf", "locals { a = 1 }");
+    fs::remove_dir_all(sandbox.path(".terraform")).unwrap();
+    let refusal = sandbox.run("plan").failed_with("missing_provider");
+    refusal.says("null_resource.a").says("purlin init");
+    (sandbox.ok("providers")).says("The state needs:\n  registry.opentofu.org/hashicorp/null");
+    sandbox.init();
+    sandbox.apply();
+    sandbox.init();
+    assert!(!sandbox.read(LOCK).contains("null"));
+}
+
+#[test]
+fn another_registry_or_a_new_plugin_never_replaces_an_object() {
+    let sandbox = Sandbox::with(NULL);
+    sandbox.init();
+    sandbox.apply();
+    let plugin = "../home/.local/share/purlin/plugins/purlin-provider-null";
+    sandbox.write_script(plugin, "#!/bin/sh\nexit 1");
+    sandbox.assert_plan_is_empty();
+
+    let source = "registry.terraform.io/hashicorp/null";
+    let required = format!("required_providers {{ null = {{ source = {source:?} }} }}");
+    sandbox.write("versions.tf", format!("terraform {{\n{required}\n}}"));
+    sandbox.init();
+    let command = format!("state replace-provider registry.opentofu.org/hashicorp/null {source}");
+    (sandbox.run("plan").failed_with("provider_source_changed")).says(&command);
+    sandbox.ok(&format!("{command} -auto-approve"));
+    sandbox.assert_plan_is_empty();
+}
+
+#[test]
+fn a_constraint_that_the_installed_version_does_not_meet_asks_for_an_upgrade() {
+    let sandbox = Sandbox::with(NULL);
+    sandbox.init();
+    sandbox.write(
+        "v.tf",
+        "terraform {\nrequired_providers { null = \"< 1\" }\n}",
+    );
+    (sandbox.run("plan").failed_with("unsupported_version")).says("purlin init -upgrade");
+}
+
+#[test]
+fn a_developers_build_runs_with_a_warning_and_no_lock_file() {
+    let sandbox = Sandbox::with(NULL);
+    sandbox.write(
+        "v.tf",
+        "terraform {\nrequired_providers { null = \"< 1\" }\n}",
+    );
+    let (_, program) = peer_package("null");
+    let overrides = format!("\"hashicorp/null\" = {:?}", program.parent().unwrap());
+    let settings = format!("provider_installation {{\ndev_overrides {{ {overrides} }}\n}}");
+    sandbox.write("../tofurc", settings);
+    sandbox.ok("init").says("provider_overridden");
+    sandbox.apply().says("provider_overridden");
+    assert!(!sandbox.exists(LOCK));
+}

@@ -24,6 +24,11 @@ const FOLDERS: [(&str, &str); 7] = [
     ("TMPDIR", "tmp"),
 ];
 
+/// So that a test which forgets its mirror fails, and asks no real registry.
+const NO_PUBLIC_REGISTRY: &str = r#"provider_installation {
+  direct { exclude = ["registry.opentofu.org/*/*", "registry.terraform.io/*/*"] }
+}"#;
+
 /// Commands run in the working folder, `work/` under the root at first. Relative paths start there.
 pub struct Sandbox {
     root: TempDir,
@@ -52,6 +57,9 @@ impl Sandbox {
             private.recursive(true).mode(0o700).create(&path).unwrap();
             environment.insert(name.to_owned(), path.into());
         }
+        let settings = root.path().join("tofurc");
+        fs::write(&settings, NO_PUBLIC_REGISTRY).unwrap();
+        environment.insert("TF_CLI_CONFIG_FILE".to_owned(), settings.into());
         Self {
             root,
             dir,

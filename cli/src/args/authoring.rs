@@ -40,8 +40,8 @@ pub struct Choosing {
     #[arg(long, value_name = "DIR")]
     pub plugin_dir: Vec<PathBuf>,
     /// With readonly, install what the lock file lists, and never change it
-    #[arg(long, value_name = "MODE", value_parser = ["readonly"], conflicts_with = "upgrade")]
-    pub lockfile: Option<String>,
+    #[arg(long, value_name = "MODE", value_parser = readonly, conflicts_with = "upgrade")]
+    pub lockfile: Option<()>,
 }
 
 #[derive(Args)]
@@ -97,6 +97,12 @@ pub struct Locking {
     _lock: Lock,
     #[arg(long, hide = true, value_parser = milliseconds)]
     lock_timeout: Option<u64>,
+}
+
+fn readonly(mode: &str) -> Result<(), &'static str> {
+    (mode == "readonly")
+        .then_some(())
+        .ok_or("expected readonly")
 }
 
 pub fn shell(name: &str) -> Result<Shell, &'static str> {

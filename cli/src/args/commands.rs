@@ -58,12 +58,15 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Install the configuration's modules, and check it
+    /// Install the configuration's modules and providers
     #[command(after_help = "Examples:\n  purlin init\n  purlin init -upgrade")]
     Init(Init),
 
     /// Install the configuration's modules
     Get(Get),
+
+    /// List the providers that the configuration and the state need
+    Providers(super::Providers),
 
     /// Evaluate expressions against the configuration and the state
     #[command(after_help = "Examples:

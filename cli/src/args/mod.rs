@@ -7,6 +7,7 @@ mod environment;
 mod flags;
 mod formatting;
 mod migration;
+mod providers;
 mod spelling;
 mod testing;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use self::edits::Edit;
 pub use self::flags::{Input, Planning, Running, Variables};
 pub use self::formatting::Formatting;
 pub use self::migration::{ReplaceProvider, StateExport, StateImport};
+pub use self::providers::{LockProviders, Providers, ProvidersCommand};
 pub use self::testing::{TestFolder, Testing};
 use crate::console::Brevity;
 use crate::failure::{Failure, Result};

@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 
-use purlin_installer::credentials::Credentials;
-use purlin_installer::http::Client;
 use purlin_installer::modules::{Call, Installer};
 use purlin_installer::registry::Registries;
+use purlin_packages::Settings;
 use purlin_proto::v1::describe_response::ModuleCall;
 use purlin_proto::v1::{
     DescribeResponse, Severity, TestFiles, ValidateConfigurationRequest, VariableArgument,
 };
 
 use super::prompts;
-use super::providers::Needs;
+use super::providers::{self, Needs};
 use super::session::Context;
 use crate::args::{Get, Init, Input};
 use crate::engine::Engine;
@@ -24,6 +23,7 @@ use crate::render::text::{GREEN, escape, put};
 struct Installation<'a> {
     context: &'a Context,
     engine: Engine,
+    settings: Settings,
     variables: Vec<VariableArgument>,
     tests: TestFiles,
     upgrade: bool,
@@ -34,6 +34,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
     let mut installation = Installation {
         context,
         variables: arguments.variables.load()?,
+        settings: providers::settings(&context.console)?,
         engine: Engine::join(None, &context.console).await?,
         tests: arguments.tests.files(),
         upgrade: arguments.choosing.upgrade,
@@ -51,7 +52,7 @@ pub async fn init(context: &Context, arguments: Init) -> Result<Exit> {
     }
     let (variables, tests) = (&installation.variables, &installation.tests);
     let needs = Needs::ask(context, &installation.engine, variables, tests).await?;
-    needs.install(context, &arguments.choosing)?;
+    needs.install(context, installation.settings, &arguments.choosing)?;
     let next = context.next_step(" Next, run `purlin plan`.");
     let ready = format!("{GREEN}Ready.{GREEN:#}{next}\n");
     // Validation starts providers, and `init` runs nothing that it has fetched.
@@ -85,6 +86,7 @@ pub async fn get(context: &Context, arguments: Get) -> Result<Exit> {
     let mut installation = Installation {
         context,
         variables: arguments.variables.load()?,
+        settings: providers::settings(&context.console)?,
         engine: Engine::join(None, &context.console).await?,
         tests: arguments.tests.files(),
         upgrade: arguments.update,
@@ -107,7 +109,7 @@ impl Installation<'_> {
         if described.module_calls.is_empty() {
             return Ok(insist_on_variables(described));
         }
-        let registries = Registries::new(Client::new(Credentials::from_environment()));
+        let registries = Registries::new(&self.settings);
         let folder = terraform_dir().join("modules");
         let mut installer = Installer::open(&folder, registries, self.may_prompt)?;
         let mut installed = HashSet::new();

@@ -32,6 +32,7 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     let context = &Context::new(arguments.chdir.as_deref(), arguments.stage, console)?;
     match arguments.command {
         Command::Init(init) => init::init(context, init).await,
+        Command::Providers(arguments) => providers::run(context, arguments).await,
         Command::Get(get) => init::get(context, get).await,
         Command::Console { variables, .. } => console::console(context, variables).await,
         Command::Validate {

@@ -1,21 +1,23 @@
-//! The providers' part of `init`. The engine says which are needed, and the installer fetches them.
+//! `providers`, and the providers' part of `init`. The engine says which are needed, and the
+//! installer fetches them.
 
 use std::collections::BTreeMap;
 
-use purlin_installer::providers::{Event, Installer, Mode, Origins, Wanted};
+use purlin_installer::providers::{Event, Installer, Mode, Wanted};
+use purlin_installer::registry::Registries;
 use purlin_lang::VersionConstraints;
-use purlin_model::ProviderSource;
-use purlin_packages::{LOCK_FILE, Site};
+use purlin_model::{Diagnostic, ProviderSource};
+use purlin_packages::{Origin, Platform, Settings, Site};
 use purlin_proto::v1::{ListProvidersRequest, ListProvidersResponse, TestFiles, VariableArgument};
 
 use super::session::Context;
-use crate::args::Choosing;
+use crate::args::{Choosing, LockProviders, Providers, ProvidersCommand};
 use crate::console::Console;
 use crate::engine::Engine;
 use crate::environment::setting;
 use crate::exit::Exit;
 use crate::failure::{Failure, Result, is_error, warning};
-use crate::render::text::escape;
+use crate::render::providers as render;
 
 pub struct Needs {
     pub listed: ListProvidersResponse,
@@ -85,34 +87,110 @@ impl Needs {
             .collect()
     }
 
-    pub fn install(&self, context: &Context, arguments: &Choosing) -> Result<()> {
-        let installer = Installer {
-            site: Site::new(".".as_ref(), &setting),
-            origins: Origins {
-                mirrors: arguments.plugin_dir.clone(),
-            },
-            mode: match (arguments.upgrade, &arguments.lockfile) {
-                (_, Some(_)) => Mode::ReadOnly,
-                (true, None) => Mode::Upgrade,
-                (false, None) => Mode::Keep,
-            },
-            keep_unwanted: !self.complete,
-            report: &|event| show(&context.console, event),
+    pub fn install(
+        &self,
+        context: &Context,
+        mut settings: Settings,
+        flags: &Choosing,
+    ) -> Result<()> {
+        if !flags.plugin_dir.is_empty() {
+            let mirrors = flags.plugin_dir.iter().cloned().map(Origin::Folder);
+            settings.methods = mirrors.map(Into::into).collect();
+        }
+        let mode = match (flags.upgrade, flags.lockfile) {
+            (_, Some(())) => Mode::ReadOnly,
+            (true, None) => Mode::Upgrade,
+            (false, None) => Mode::Keep,
         };
-        Ok(installer.install(&self.wanted())?)
+        with_installer(context, &settings, |installer| {
+            let installer = Installer {
+                mode,
+                keep_unwanted: !self.complete,
+                ..installer
+            };
+            installer.install(&self.wanted())
+        })
+    }
+
+    fn lock(&self, context: &Context, flags: LockProviders) -> Result<()> {
+        let mut wanted = self.wanted();
+        if let Some(unknown) = flags.sources.iter().find(|s| !wanted.contains_key(s)) {
+            let summary = format!("neither the configuration nor the state needs {unknown}");
+            return Err(Failure::new("provider_not_required", summary)
+                .help("`purlin providers` lists those that they need"));
+        }
+        wanted.retain(|source, _| flags.sources.is_empty() || flags.sources.contains(source));
+        // A registry's signed list says more than a mirror can, so the settings' mirrors are unused.
+        let origin =
+            (flags.fs_mirror.map(Origin::Folder)).or(flags.net_mirror.map(Origin::Network));
+        let settings = Settings {
+            methods: vec![origin.unwrap_or(Origin::Registry).into()],
+            ..settings(&context.console)?
+        };
+        let mut platforms = flags.platform;
+        platforms.extend(platforms.is_empty().then(Platform::current));
+        with_installer(context, &settings, |installer| {
+            installer.lock(&wanted, &platforms)
+        })
     }
 }
 
-fn show(console: &Console, event: Event) {
-    let line = match event {
-        Event::Kept(source, version) => format!("Using {source} {version}"),
-        Event::Installed(source, version, how) => format!("Installed {source} {version}, {how}"),
-        Event::WroteLockFile => format!("Wrote {LOCK_FILE}. Commit it, to keep these versions."),
-        Event::Warning(found) => {
-            let mut shown = warning(&found.code, &found.summary, &found.help);
-            shown.detail = found.detail.clone();
-            return console.diagnostics(&[shown]);
+pub async fn run(context: &Context, arguments: Providers) -> Result<Exit> {
+    let (reading, lock) = match arguments.command {
+        Some(ProvidersCommand::Lock { reading, flags }) => (reading, Some(flags)),
+        None => (arguments.reading, None),
+    };
+    let (variables, tests) = (reading.variables.load()?, reading.tests.files());
+    let engine = Engine::join(None, &context.console).await?;
+    let needs = Needs::ask(context, &engine, &variables, &tests).await?;
+    context.console.diagnostics(&needs.listed.diagnostics);
+    match lock {
+        Some(flags) => needs.lock(context, flags)?,
+        None => context.console.print(&render::needs(&needs.listed)),
+    }
+    Ok(Exit::Success)
+}
+
+/// Reads the CLI configuration, and shows its warnings.
+pub fn settings(console: &Console) -> Result<Settings> {
+    let settings = Settings::read(".".as_ref(), &setting)?;
+    settings
+        .warnings
+        .iter()
+        .for_each(|each| warn(console, each));
+    Ok(settings)
+}
+
+fn with_installer(
+    context: &Context,
+    settings: &Settings,
+    work: impl FnOnce(Installer) -> Result<(), Diagnostic>,
+) -> Result<()> {
+    let console = &context.console;
+    let can_redraw = console.can_redraw();
+    let report = |event: Event| match event {
+        Event::Warning(found) => warn(console, &found),
+        Event::Fetching(..) if !can_redraw => {}
+        Event::Fetching(..) => console.redraw(render::event(&event)),
+        _ => {
+            console.redraw(String::new());
+            console.print(&render::event(&event));
         }
     };
-    console.print(&format!("{}\n", escape(&line)));
+    let result = work(Installer {
+        site: Site::new(".".as_ref(), &setting),
+        settings,
+        registries: &Registries::new(settings),
+        mode: Mode::Keep,
+        keep_unwanted: true,
+        report: &report,
+    });
+    console.redraw(String::new());
+    Ok(result?)
+}
+
+fn warn(console: &Console, found: &Diagnostic) {
+    let mut shown = warning(&found.code, &found.summary, &found.help);
+    shown.detail = found.detail.clone();
+    console.diagnostics(&[shown]);
 }

@@ -10,6 +10,7 @@ mod edit;
 mod outputs;
 mod paths;
 mod plan;
+pub mod providers;
 mod state;
 mod summary;
 pub mod test;

@@ -6,21 +6,29 @@ use std::path::{Path, PathBuf};
 
 use purlin_model::{Diagnostic, ProviderSource};
 
-use crate::{LOCK_FILE, LockFile, Locked, Platform, Site, package_folder};
+use crate::{LOCK_FILE, LockFile, Locked, Platform, Settings, Site, package_folder};
 
 /// An unpacked provider that may be run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Package {
     /// Its real path.
     pub folder: PathBuf,
+    /// Empty, like `hash`, for a build that `dev_overrides` names.
     pub version: String,
     /// Of the `h1:` scheme.
     pub hash: String,
 }
 
 impl Site {
-    /// The package that the lock file chooses for a provider.
-    pub fn package(&self, source: &ProviderSource) -> Result<Package, Diagnostic> {
+    /// The package that the lock file chooses for a provider, unless the settings override it.
+    pub fn package(
+        &self,
+        source: &ProviderSource,
+        settings: &Settings,
+    ) -> Result<Package, Diagnostic> {
+        if let Some(folder) = settings.overrides.get(source) {
+            return overridden(source, folder);
+        }
         match LockFile::read(&self.stack)?.find(source) {
             Some((listed, locked)) => self.verified(listed, locked),
             None => Err(missing(source, format!("{LOCK_FILE} does not list it."))),
@@ -62,6 +70,20 @@ impl Site {
             hash,
         })
     }
+}
+
+fn overridden(source: &ProviderSource, folder: &Path) -> Result<Package, Diagnostic> {
+    let found = executable_in(folder, source).and_then(|_| folder.canonicalize());
+    let folder = found.map_err(|error| {
+        let folder = folder.display();
+        missing(source, format!("dev_overrides names {folder}: {error}."))
+            .with_help("Build it there, or remove the override from the CLI configuration file.")
+    })?;
+    Ok(Package {
+        folder,
+        version: String::new(),
+        hash: String::new(),
+    })
 }
 
 fn missing(source: &ProviderSource, cause: String) -> Diagnostic {

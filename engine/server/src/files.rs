@@ -56,6 +56,10 @@ impl DiskFiles {
         }
     }
 
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     pub fn kept(&self) -> PlanFiles {
         locked(&self.kept).files.clone()
     }

@@ -16,7 +16,7 @@ use tar::EntryType;
 use self::tree::Tree;
 use crate::error::{Error, Result};
 
-/// The most that an archive may hold, packed or unpacked.
+/// The most that a module's archive may hold, packed or unpacked.
 pub const MAX_BYTES: u64 = 1 << 30;
 pub const MAX_ENTRIES: usize = 200_000;
 const MAX_LINK_BYTES: u64 = 4096;
@@ -27,7 +27,7 @@ pub fn unpack(archive: File, folder: &Path) -> Result<()> {
     unpack_within(archive, folder, MAX_BYTES)
 }
 
-fn unpack_within(archive: File, folder: &Path, max_bytes: u64) -> Result<()> {
+pub(crate) fn unpack_within(archive: File, folder: &Path, max_bytes: u64) -> Result<()> {
     let mut tree = Tree::create(folder, max_bytes)?;
     let mut archive = BufReader::new(archive);
     let head = archive.fill_buf().map_err(damaged)?;
@@ -54,7 +54,7 @@ fn unpack_within(archive: File, folder: &Path, max_bytes: u64) -> Result<()> {
     let mut stream = stream.take(max_bytes + 1);
     let unpacked = untar(&mut stream, &mut tree);
     if stream.limit() == 0 {
-        return Err(too_large());
+        return Err(too_large(max_bytes));
     }
     unpacked?;
     tree.finish()
@@ -117,8 +117,9 @@ fn unsafe_entry(path: &Path, fault: &str) -> Error {
     Error::new("unsafe_archive", summary).help("Nothing was installed. Tell its publisher.")
 }
 
-pub(crate) fn too_large() -> Error {
-    let gib = MAX_BYTES >> 30;
+pub(crate) fn too_large(max_bytes: u64) -> Error {
+    let gib = max_bytes >> 30;
     let summary = format!("the archive holds more than {gib} GiB or {MAX_ENTRIES} entries");
-    Error::new("archive_too_large", summary).help("Publish a smaller one, or use a git source.")
+    Error::new("archive_too_large", summary)
+        .help("Publish a smaller one. A module may also come from git.")
 }

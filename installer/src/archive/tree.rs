@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 pub(super) struct Tree {
     /// Its real path.
     root: PathBuf,
+    max_bytes: u64,
     bytes_left: u64,
     entries_left: usize,
     /// Each link's name in the archive, its place on disk, and its target.
@@ -24,6 +25,7 @@ impl Tree {
             .map_err(Error::disk("make", root))?;
         Ok(Self {
             root,
+            max_bytes,
             bytes_left: max_bytes,
             entries_left: MAX_ENTRIES,
             links: Vec::new(),
@@ -37,7 +39,10 @@ impl Tree {
 
     /// Of `mode`, only whether it may be run is kept.
     pub fn file(&mut self, name: &Path, mode: u32, size: u64, from: &mut dyn Read) -> Result<()> {
-        self.bytes_left = self.bytes_left.checked_sub(size).ok_or_else(too_large)?;
+        self.bytes_left = self
+            .bytes_left
+            .checked_sub(size)
+            .ok_or_else(|| too_large(self.max_bytes))?;
         let failed = Error::disk("unpack", name);
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true);
@@ -95,7 +100,10 @@ impl Tree {
 
     /// Counts an entry, and makes the folders above it.
     fn admit(&mut self, name: &Path) -> Result<PathBuf> {
-        self.entries_left = self.entries_left.checked_sub(1).ok_or_else(too_large)?;
+        self.entries_left = self
+            .entries_left
+            .checked_sub(1)
+            .ok_or_else(|| too_large(self.max_bytes))?;
         let place = self.place(name)?;
         (place.parent().map_or(Ok(()), fs::create_dir_all)).map_err(Error::disk("unpack", name))?;
         Ok(place)

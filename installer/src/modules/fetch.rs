@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::source::{Package, Source};
-use crate::archive::unpack;
+use crate::archive::{MAX_BYTES, unpack};
 use crate::checksum::Checksum;
 use crate::error::{Error, Result};
 use crate::git::Repository;
@@ -75,7 +75,7 @@ impl Fetch<'_> {
 
     fn download(&self, url: &Url, token_of: Option<&str>) -> Result<File> {
         let identity = token_of.map_or(Identity::Login, Identity::Token);
-        (self.client.get(url, identity)?.successful()?).save(self.scratch)
+        (self.client.get(url, identity)?.successful()?).save(self.scratch, MAX_BYTES, &|_, _| {})
     }
 
     fn follow(&self, url: Url) -> Result<Source> {

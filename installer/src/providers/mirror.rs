@@ -5,12 +5,31 @@ use std::path::{Path, PathBuf};
 use purlin_model::ProviderSource;
 use purlin_packages::{Platform, is_version};
 
-/// Each version that the mirror has for a platform, and where. Folders come before zips.
-pub(super) fn packages(
+use super::origins::{Location, Offer};
+
+pub(super) fn versions(mirror: &Path, source: &ProviderSource, platform: &Platform) -> Vec<String> {
+    let packages = packages(mirror, source, platform).into_iter();
+    packages.map(|(version, _)| version).collect()
+}
+
+pub(super) fn offer(
     mirror: &Path,
     source: &ProviderSource,
+    version: &str,
     platform: &Platform,
-) -> Vec<(String, PathBuf)> {
+) -> Option<Offer> {
+    let mut packages = packages(mirror, source, platform).into_iter();
+    let (_, path) = packages.find(|(found, _)| found == version)?;
+    Some(Offer {
+        location: Location::Disk(path),
+        expected: Default::default(),
+        siblings: Default::default(),
+        provenance: format!("from the mirror {}", mirror.display()),
+    })
+}
+
+/// Each version that the mirror has for a platform, and where. Folders come before zips.
+fn packages(mirror: &Path, source: &ProviderSource, platform: &Platform) -> Vec<(String, PathBuf)> {
     let (prefix, suffix) = (
         format!("terraform-provider-{}_", source.name()),
         format!("_{platform}.zip"),

@@ -71,6 +71,10 @@ impl Config {
 
     /// An error for each `required_providers` entry, in any module, that excludes this version.
     pub fn check_provider_version(&self, source: &ProviderSource, version: &str) -> Diagnostics {
+        // A developer's own build of a Terraform provider has no version.
+        if version.is_empty() && source.parts().is_some() {
+            return Diagnostics::new();
+        }
         let mut faults = Faults::new();
         for module in &self.modules {
             for (name, requirement) in &module.requirements {

@@ -1,9 +1,11 @@
 //! Terraform providers, each of which is served by a process of the bridge.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
+use purlin_lang::Config;
 use purlin_model::{Diagnostic, ProviderSource};
-use purlin_packages::{LockFile, Package, Site};
+use purlin_packages::{LockFile, Package, Settings, Site};
 
 use super::discovery;
 use crate::caller::Caller;
@@ -24,13 +26,14 @@ impl Bridged {
     pub fn find(source: &ProviderSource, caller: &Caller) -> Result<Self, Diagnostic> {
         let site = site(caller);
         Ok(Self {
-            package: site.package(source)?,
+            package: site.package(source, &settings(caller)?)?,
             site,
         })
     }
 
     pub fn is_unchanged(&self) -> bool {
-        (self.site.hashes().of(&self.package.folder)).is_ok_and(|hash| hash == self.package.hash)
+        let Package { folder, hash, .. } = &self.package;
+        hash.is_empty() || self.site.hashes().of(folder).is_ok_and(|now| now == *hash)
     }
 
     /// What the bridge is told, besides the source.
@@ -60,6 +63,22 @@ pub fn is_native(name: &ProviderSource, caller: &Caller) -> bool {
         (name.implied()).is_some_and(|implied| lock.find(&implied).is_some())
     };
     SHIPPED.contains(&name.as_str()) || (is_installed() && !is_locked())
+}
+
+/// A warning for each of the configuration's providers that is run unchecked.
+pub fn override_warnings(config: &Config, caller: &Caller) -> Vec<Diagnostic> {
+    let sources = config.required_providers().into_iter().map(|r| r.source);
+    let sources = BTreeSet::from_iter(sources.filter(|source| source.parts().is_some()));
+    // A fault in the settings is reported when a provider is opened.
+    let settings = sources.first().and_then(|_| settings(caller).ok());
+    let warn = |source| settings.as_ref()?.override_warning(source);
+    sources.iter().filter_map(warn).collect()
+}
+
+fn settings(caller: &Caller) -> Result<Settings, Diagnostic> {
+    Settings::read(&caller.folder, &|name| {
+        caller.variable(name).map(Into::into)
+    })
 }
 
 fn site(caller: &Caller) -> Site {

@@ -27,7 +27,7 @@ use purlin_model::provider::{Provider, Providers};
 use purlin_model::{Diagnostic, Diagnostics, ProviderSource};
 use tokio::task::spawn_blocking;
 
-pub use self::bridged::is_native;
+pub use self::bridged::{is_native, override_warnings};
 use self::discovery::Program;
 use self::plugin::Plugin;
 use self::process::Launcher;

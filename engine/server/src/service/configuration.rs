@@ -12,6 +12,7 @@ use purlin_model::{Diagnostic, Diagnostics, Value};
 use super::stacks::Naming;
 use crate::caller::Caller;
 use crate::files::DiskFiles;
+use crate::plugins;
 use crate::wire::request::check_name;
 
 pub struct Configuration {
@@ -56,8 +57,9 @@ impl Configuration {
         caller: &Caller,
         config: Arc<Config>,
         files: DiskFiles,
-        diagnostics: Diagnostics,
+        mut diagnostics: Diagnostics,
     ) -> Self {
+        diagnostics.extend(plugins::override_warnings(&config, caller));
         Self {
             config,
             files,
@@ -75,6 +77,8 @@ impl Configuration {
         let (variables, found) = purlin_lang::resolve_variables(&self.config, &self.files, inputs);
         if self.config.awaits_variables() {
             (self.config, self.diagnostics) = load(&self.files, Some(&variables));
+            let overrides = plugins::override_warnings(&self.config, self.files.caller());
+            self.diagnostics.extend(overrides);
         }
         (variables, found)
     }
