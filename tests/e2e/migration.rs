@@ -242,7 +242,7 @@ fn an_export_keeps_the_lineage_and_raises_the_serial_only_for_a_change() {
     assert_eq!(version(&sandbox).1, 8);
     sandbox.edit("main.tf", "first", "second");
     sandbox.apply();
-    assert_eq!(version(&sandbox), (json!("ancestry"), 10));
+    assert_eq!(version(&sandbox), (json!("ancestry"), 11));
 
     let own = Sandbox::with(ONE);
     own.run("state export").failed_with("no_state");
@@ -250,7 +250,7 @@ fn an_export_keeps_the_lineage_and_raises_the_serial_only_for_a_change() {
     let (lineage, serial) = version(&own);
     own.destroy();
     assert_ne!(lineage, json!(""));
-    assert_eq!(version(&own), (lineage, serial + 2));
+    assert_eq!(version(&own), (lineage, serial + 3));
 }
 
 #[test]

@@ -3,17 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use purlin_model::row::{Calls, Generation, Object, ResourceRow, Row, overlay};
+use purlin_model::row::{Calls, Generation, Locator, Object, ResourceRow, Row, overlay};
 use purlin_model::store::Snapshot;
 use purlin_model::{Address, Diagnostic, Diagnostics, InstanceKey, ProviderSource, StageId, Value};
 use serde_json::Value as Json;
 
 use super::lineage;
 use crate::session::{Session, name_some};
-use crate::statefile::{
-    self, OPENTOFU_REGISTRY, Output, Resource, ResourceMode, StateFile, StoredProvider,
-    TERRAFORM_REGISTRY, on_host,
-};
+use crate::statefile::{self, Output, Resource, ResourceMode, StateFile, StoredProvider};
 use crate::{Context, Source};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -192,7 +189,7 @@ impl Writer<'_> {
 
     fn provider_of(&self, generation: &Generation) -> StoredProvider {
         let record = &generation.origin.provider;
-        let twin = on_host(&record.source, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY);
+        let twin = Some(record.source.on_terraform_registry());
         let twin = twin.filter(|twin| !self.for_opentofu && !self.sources.contains(twin));
         // A provider that has no block belongs to the root module, wherever it is used.
         let implied = record.address.alias.is_none()
@@ -226,6 +223,10 @@ impl Writer<'_> {
         let dependencies = generation.dependencies().flat_map(|used| &used.direct);
         let dependencies = BTreeSet::from_iter(dependencies.map(ToString::to_string));
         let private = &object.private.0;
+        let identity = match &object.locator {
+            Some(Locator::Identity(parts)) => statefile::encode(parts, &parts.ty()),
+            _ => None,
+        };
         Ok(Ok(statefile::Object {
             index_key: match &address.key {
                 Some(InstanceKey::Index(index)) => Json::from(*index),
@@ -239,6 +240,8 @@ impl Writer<'_> {
             schema_version: generation.origin.schema_version,
             attributes,
             sensitive_attributes: statefile::sensitive_paths(&marked),
+            identity_schema_version: identity.is_some().then_some(object.identity_version),
+            identity: identity.unwrap_or_default(),
             private: (!private.is_empty()).then(|| BASE64_STANDARD.encode(private)),
             dependencies: dependencies.into_iter().collect(),
             create_before_destroy: generation.protection.create_before_destroy,

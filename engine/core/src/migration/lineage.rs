@@ -61,11 +61,11 @@ pub(super) async fn next(
         Some(earlier)
             if earlier.lineage.id == lineage.id && earlier.lineage.serial > lineage.serial =>
         {
-            // Pushing the earlier export raised its serial by one.
+            // Pushing the earlier export may have raised its serial by two.
             let step = if earlier.version == last.version {
                 0
             } else {
-                2
+                3
             };
             earlier.lineage.serial.saturating_add(step)
         }

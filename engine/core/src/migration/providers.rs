@@ -6,7 +6,7 @@
 use purlin_model::{Diagnostic, Diagnostics, ProviderAddress, ProviderSource};
 
 use crate::session::Session;
-use crate::statefile::{OPENTOFU_REGISTRY, StoredProvider, TERRAFORM_REGISTRY, on_host};
+use crate::statefile::StoredProvider;
 
 /// Written blocks first.
 fn in_use<'a>(session: &Session<'a>) -> impl Iterator<Item = &'a ProviderAddress> {
@@ -19,12 +19,19 @@ fn source_of(session: &Session<'_>, stored: &ProviderSource) -> ProviderSource {
     let named = |source: &ProviderSource| {
         in_use(session).any(|address| session.config.provider_source(address) == *source)
     };
-    let twin = || on_host(stored, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY).filter(named);
-    let other = || on_host(stored, TERRAFORM_REGISTRY, OPENTOFU_REGISTRY).or_else(twin);
-    (!named(stored))
-        .then(other)
-        .flatten()
-        .unwrap_or(stored.clone())
+    let by_default = match stored.parts() {
+        Some([ProviderSource::TERRAFORM_REGISTRY, namespace, name]) => {
+            ProviderSource::parse(&format!("{namespace}/{name}"))
+        }
+        _ => stored.clone(),
+    };
+    let mut spellings = [
+        stored.clone(),
+        by_default.clone(),
+        stored.on_terraform_registry(),
+    ]
+    .into_iter();
+    spellings.find(named).unwrap_or(by_default)
 }
 
 /// `users` names the resources that need it.
@@ -48,8 +55,7 @@ pub(crate) async fn resolve(
     if !takes_no_settings(session, &source).await? {
         return Err(not_configured(stored, users).into());
     }
-    let name = source.as_str().rsplit('/').next().unwrap_or_default();
-    let address = ProviderAddress::new(name, None);
+    let address = ProviderAddress::new(source.name(), None);
     Ok((source, address))
 }
 

@@ -18,7 +18,7 @@ use crate::blocks::Blocks;
 use crate::migration::objects::{self, Found, Stored};
 use crate::migration::providers;
 use crate::session::{Fallible, Session, name_some};
-use crate::statefile::{OPENTOFU_REGISTRY, StateFile, StoredProvider};
+use crate::statefile::{StateFile, StoredProvider};
 use crate::{Context, PlanOptions, Source};
 
 /// Has no `Debug`, since the file holds secrets.
@@ -39,6 +39,7 @@ pub async fn plan_import(
     let file = StateFile::read(&request.file)?;
     let (objects, outputs) = (objects::by_provider(&file)?, file.output_values()?);
     let stage = &request.stage;
+    crate::refuse_test_stage(stage)?;
     let before = context.store.snapshot(stage).await?;
     if !(request.replace || before.rows.is_empty()) {
         let summary = format!("stage {:?} already has resources", stage.stage);
@@ -50,7 +51,7 @@ pub async fn plan_import(
             );
         return Err(error.into());
     }
-    let is_opentofus = |p: &StoredProvider| p.source.as_str().starts_with(OPENTOFU_REGISTRY);
+    let is_opentofus = |p: &StoredProvider| p.source != p.source.on_terraform_registry();
     let lineage = Lineage {
         id: file.lineage.clone(),
         serial: file.serial,

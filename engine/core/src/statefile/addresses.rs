@@ -12,9 +12,6 @@ use serde_json::Value as Json;
 
 use super::{Object, Resource, invalid, too_old};
 
-pub(crate) const OPENTOFU_REGISTRY: &str = ProviderSource::DEFAULT_REGISTRY;
-pub(crate) const TERRAFORM_REGISTRY: &str = ProviderSource::TERRAFORM_REGISTRY;
-
 /// A provider's configuration, as in `module.a.provider["HOST/NAMESPACE/TYPE"].alias["key"]`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct StoredProvider {
@@ -22,12 +19,6 @@ pub(crate) struct StoredProvider {
     pub source: ProviderSource,
     pub alias: Option<Arc<str>>,
     pub key: Option<Arc<str>>,
-}
-
-/// The same provider at `to`, if it is at `from`.
-pub(crate) fn on_host(source: &ProviderSource, from: &str, to: &str) -> Option<ProviderSource> {
-    let rest = source.as_str().strip_prefix(from)?.strip_prefix('/')?;
-    Some(ProviderSource::parse(&format!("{to}/{rest}")))
 }
 
 fn module(text: &str) -> Option<ModulePath> {
@@ -64,10 +55,11 @@ impl StoredProvider {
                 Some(InstanceKey::Key(key)) => Some(key),
                 None => None,
             };
-            let is_part = |part: &str| part.starts_with(char::is_alphanumeric);
-            (source.split('/').map(is_part).eq([true; 3])).then(|| Self {
+            let source = ProviderSource::parse(source);
+            let is_builtin = source.as_str() == ProviderSource::TERRAFORM;
+            (is_builtin || source.parts().is_some()).then(|| Self {
                 module: within.calls(),
-                source: ProviderSource::parse(source),
+                source,
                 alias: named.map(|named| named.resource.name),
                 key,
             })
