@@ -43,7 +43,7 @@ pub struct Host {
     /// The engine's real path.
     engine: PathBuf,
     launcher: Arc<Launcher>,
-    plugins: Mutex<HashMap<(Program, Arc<Caller>, Lane), Pooled>>,
+    plugins: Mutex<HashMap<PoolKey, Pooled>>,
 }
 
 /// A run waits for a function with its other calls suspended, and those may hold a plugin's locks
@@ -53,6 +53,8 @@ enum Lane {
     Blocks,
     Functions,
 }
+
+type PoolKey = (Program, Arc<Caller>, Lane);
 
 struct Pooled {
     plugin: Arc<Plugin>,
