@@ -89,7 +89,7 @@ pub struct Traits {
     pub own_timeouts: bool,
     pub unmarked: bool,
     pub own_ignore_changes: bool,
-    pub taints_partial: bool,
+    pub abandons_failed_creates: bool,
 }
 
 impl Presence {

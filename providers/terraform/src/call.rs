@@ -5,20 +5,22 @@ use std::sync::Arc;
 use prost::Message;
 use purlin_proto::v1::{self as pb, TypeKind};
 
-use crate::failure::{Failure, Remarks, Result};
+use crate::failure::{Failure, Remarks, Result, WARNING};
 use crate::host::{self, ABILITIES, Host, Instance};
 use crate::process::{Method, Process};
 use crate::schema::{Block, Catalog, TypeSchema};
 use crate::tfplugin as tf;
-use crate::value::{Type, Value, engine};
+use crate::value::{Value, engine};
 
 pub struct Call<'a> {
     pub catalog: &'a Catalog,
     pub schema: Arc<TypeSchema>,
     pub remarks: &'a Remarks,
+    pub provider_meta: Option<tf::Encoded>,
+    host: &'a Host,
     kind: TypeKind,
     pub instance: Option<Arc<Instance>>,
-    pub process: Arc<Process>,
+    process: Arc<Process>,
 }
 
 impl<'a> Call<'a> {
@@ -36,6 +38,8 @@ impl<'a> Call<'a> {
             catalog,
             schema,
             remarks,
+            provider_meta: provider_meta(catalog, subject.provider_meta.as_ref())?,
+            host,
             kind,
             instance: Some(instance),
             process,
@@ -52,6 +56,8 @@ impl<'a> Call<'a> {
             catalog,
             schema: catalog.get(of.kind(), &of.name)?,
             remarks,
+            provider_meta: None,
+            host,
             kind: of.kind(),
             instance: None,
             process: host.any_process().await?,
@@ -130,12 +136,6 @@ impl<'a> Call<'a> {
         Failure::bug("provider_invalid_reply", summary)
     }
 
-    /// A provider with a `provider_meta` schema expects a value, if only null.
-    pub fn provider_meta(&self) -> Option<tf::Encoded> {
-        let null = || Value::null(&Type::Dynamic).encode(&Type::Dynamic);
-        self.catalog.takes_provider_meta().then(null)
-    }
-
     pub async fn validate(&self, config: &Value) -> Result<()> {
         let (method, abilities) = match self.kind {
             TypeKind::Resource => (Method::ValidateResource, ABILITIES),
@@ -147,7 +147,20 @@ impl<'a> Call<'a> {
             config: self.encode(config),
             abilities,
         };
-        let reply: tf::Diagnostics = self.send(method, request).await?;
+        let mut reply: tf::Diagnostics = self.send(method, request).await?;
+        // A block is validated alone first, and then again for each of its instances.
+        let mut said = host::locked(&self.host.warned_of_blocks);
+        reply.diagnostics.retain(|sent| {
+            let key = (self.name(), sent.encode_to_vec());
+            match self.instance {
+                _ if sent.severity != WARNING => true,
+                Some(_) => !said.contains(&key),
+                None => {
+                    said.insert(key);
+                    true
+                }
+            }
+        });
         self.remarks.take(reply.diagnostics)
     }
 }
@@ -163,4 +176,23 @@ pub fn inputs(block: &Block, sent: Option<&pb::Value>) -> Result<Value> {
         )
         .detail(problem.to_string())),
     }
+}
+
+/// A provider that has a schema for it expects a value, if only null.
+fn provider_meta(catalog: &Catalog, written: Option<&pb::Value>) -> Result<Option<tf::Encoded>> {
+    let refuse = |problem: &str| {
+        let summary = format!("this module's provider_meta block is invalid: {problem}");
+        Failure::new("invalid_provider_meta", summary)
+            .help("Correct the block, or install a version of the provider that it is meant for.")
+    };
+    let (block, value) = match (&catalog.meta, written) {
+        (None, None) => return Ok(None),
+        (None, Some(_)) => return Err(refuse("the provider takes none")),
+        (Some(block), None) => (block, Value::null(&block.ty)),
+        (Some(block), Some(written)) => match engine::decode_written(written, &block.ty) {
+            Ok(value) => (block, block.normalize(&value)),
+            Err(problem) => return Err(refuse(&problem.to_string())),
+        },
+    };
+    Ok(Some(value.encode(&block.ty)))
 }

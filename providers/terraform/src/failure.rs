@@ -11,7 +11,7 @@ use crate::value::{Mismatch, Step, path};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
-const WARNING: i32 = 2;
+pub const WARNING: i32 = 2;
 
 /// One error or more.
 #[derive(Debug)]

@@ -26,6 +26,8 @@ pub const ABILITIES: Option<tf::HostAbilities> = Some(tf::HostAbilities {
 
 pub struct Host {
     pub package: Arc<Package>,
+    /// By type: the warnings that validating a block has given.
+    pub warned_of_blocks: Mutex<HashSet<(String, Vec<u8>)>>,
     launcher: Launcher,
     catalog: OnceCell<Catalog>,
     unconfigured: tokio::sync::Mutex<Option<Arc<Process>>>,
@@ -55,6 +57,7 @@ impl Host {
         Self {
             launcher: Launcher::new(package.clone(), sockets),
             package,
+            warned_of_blocks: Mutex::default(),
             catalog: OnceCell::new(),
             unconfigured: Default::default(),
             last_configured: Mutex::default(),

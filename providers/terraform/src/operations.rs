@@ -17,7 +17,7 @@ impl Call<'_> {
         let request = tf::DataRequest {
             r#type: self.name(),
             config: self.encode(&config),
-            provider_meta: self.provider_meta(),
+            provider_meta: self.provider_meta.clone(),
             abilities: ABILITIES,
         };
         let reply: tf::DataReply = self.send(Method::ReadData, request).await?;

@@ -218,9 +218,14 @@ impl Job<'_> {
                 partial,
                 answered,
             } => {
-                if answered || partial.is_some() {
-                    let made_now = partial.is_some() && row.current.object().is_none();
-                    row.current.tainted |= made_now && endpoint.traits().taints_partial;
+                let abandoned =
+                    endpoint.traits().abandons_failed_creates && row.current.object().is_none();
+                let left_nothing =
+                    answered && partial.is_none() && earlier_calls != Calls::Unanswered;
+                if abandoned && left_nothing && row.chain.is_empty() {
+                    run.ledger.remove(entry).await?;
+                } else if answered || partial.is_some() {
+                    row.current.tainted |= abandoned && partial.is_some();
                     let creation = creation_of(&mut row.current);
                     creation.partial = partial.or(creation.partial.take());
                     // This answer says nothing about an earlier call that got none.
@@ -239,7 +244,9 @@ impl Job<'_> {
     async fn look_before_creating(&self, row: &mut ResourceRow, wanted: &Wanted) -> Step {
         let endpoint = self.endpoint(row.current.instance_id)?;
         let cleared = self.run.cleared.borrow_mut().remove(&self.entry.address);
-        if cleared || self.write.probed || row.no_probe || !endpoint.traits().read {
+        let in_doubt = row.current.creation().is_some_and(Creation::is_in_doubt);
+        let futile = !endpoint.traits().read || (endpoint.traits().unmarked && !in_doubt);
+        if cleared || self.write.probed || row.no_probe || futile {
             return Ok(());
         }
         if self.is_replacement(row) {

@@ -114,7 +114,7 @@ fn traits(lifecycle: pb::Lifecycle) -> Traits {
         own_timeouts: lifecycle.own_timeouts,
         unmarked: lifecycle.unmarked,
         own_ignore_changes: lifecycle.own_ignore_changes,
-        taints_partial: lifecycle.taints_partial,
+        abandons_failed_creates: lifecycle.abandons_failed_creates,
     }
 }
 

@@ -227,7 +227,7 @@ impl Call<'_> {
             proposed: self.encode(&planning::propose(&self.schema.block, &prior.state, config)),
             config: self.encode(config),
             private: prior.private.clone(),
-            provider_meta: self.provider_meta(),
+            provider_meta: self.provider_meta.clone(),
             abilities: ABILITIES,
             identity: self.encode_identity(prior.identity.as_ref()),
         };
@@ -243,7 +243,7 @@ impl Call<'_> {
             planned: self.encode(&plan.state),
             config: self.encode(config),
             private: plan.private.clone(),
-            provider_meta: self.provider_meta(),
+            provider_meta: self.provider_meta.clone(),
             identity: plan.identity.clone(),
         };
         self.send(Method::Apply, request).await

@@ -67,7 +67,7 @@ impl Call<'_> {
             r#type: self.name(),
             state: self.encode(&object.state),
             private: object.private,
-            provider_meta: self.provider_meta(),
+            provider_meta: self.provider_meta.clone(),
             abilities: ABILITIES,
             identity: self.encode_identity(object.identity.as_ref()),
         };
@@ -143,15 +143,8 @@ impl Call<'_> {
         };
         let schema = self.schema.identity.as_ref();
         let ty = &schema.ok_or_else(|| refuse("the type has only ids"))?.ty;
-        if let Some(pb::value::Kind::Object(given)) = &sent.kind
-            && let Some(stray) = given
-                .attributes
-                .keys()
-                .find(|name| ty.field(name).is_none())
-        {
-            return Err(refuse(&format!("it has no part named {stray:?}")));
-        }
-        let identity = engine::decode(sent, ty).map_err(|problem| refuse(&problem.to_string()))?;
+        let identity =
+            engine::decode_written(sent, ty).map_err(|problem| refuse(&problem.to_string()))?;
         Ok(self.encode_identity(Some(&identity)))
     }
 }

@@ -33,6 +33,8 @@ pub struct Catalog {
     identities: BTreeMap<String, Bytes>,
     /// Of the `provider` block.
     pub config: Block,
+    /// Of a module's `provider_meta` block, if the provider takes one.
+    pub meta: Option<Block>,
     decoded: Mutex<HashMap<(TypeKind, String), Arc<TypeSchema>>>,
 }
 
@@ -71,7 +73,9 @@ impl Catalog {
             return Err(Mismatch::new("it is incomplete"));
         };
         let config = schemas.provider.clone().unwrap_or_default().block;
+        let meta = schemas.provider_meta.clone();
         Ok(Self {
+            meta: (meta.map(|meta| decode::block(meta.block, protocol))).transpose()?,
             package: package.clone(),
             protocol,
             config: decode::block(config, protocol)?,
@@ -83,10 +87,6 @@ impl Catalog {
 
     pub fn abilities(&self) -> tf::ProviderAbilities {
         self.schemas.abilities.unwrap_or_default()
-    }
-
-    pub fn takes_provider_meta(&self) -> bool {
-        self.schemas.provider_meta.is_some()
     }
 
     pub fn names(&self) -> impl Iterator<Item = (TypeKind, &String)> {

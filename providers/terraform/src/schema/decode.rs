@@ -130,6 +130,7 @@ pub fn signature(encoded: Bytes) -> Fitted<Signature> {
             ty: Type::parse(&sent.r#type)?,
             name: sent.name,
             allow_null: sent.allow_null,
+            allow_unknown: sent.allow_unknown,
         })
     };
     Ok(Signature {

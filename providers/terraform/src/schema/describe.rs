@@ -27,7 +27,7 @@ pub fn type_schema(kind: TypeKind, schema: &TypeSchema) -> pb::TypeSchema {
             create_not_repeatable: resource && !schema.known.repeatable,
             unmarked: resource,
             own_ignore_changes: resource,
-            taints_partial: resource,
+            abandons_failed_creates: resource,
             own_timeouts: true,
             ..Default::default()
         }),
@@ -36,12 +36,11 @@ pub fn type_schema(kind: TypeKind, schema: &TypeSchema) -> pb::TypeSchema {
 }
 
 pub fn function(called: &str, signature: &Signature) -> pb::TypeSchema {
-    // A call's inputs hold no unknowns, so no parameter can take one.
     let parameter = |parameter: &Parameter| pb::Parameter {
         name: parameter.name.clone(),
         r#type: Some(encode_type(&parameter.ty)),
         allow_null: parameter.allow_null,
-        allow_unknown: false,
+        allow_unknown: parameter.allow_unknown,
     };
     pb::TypeSchema {
         r#type: Some(name(TypeKind::Function, called)),

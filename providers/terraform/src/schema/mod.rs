@@ -37,6 +37,7 @@ pub struct Parameter {
     pub name: String,
     pub ty: Type,
     pub allow_null: bool,
+    pub allow_unknown: bool,
 }
 
 pub struct Block {

@@ -26,8 +26,12 @@ pub fn decode(sent: &pb::Value, ty: &Type) -> Fitted<Value> {
         (Kind::Unknown(_), _) => Value::unknown(ty),
         (Kind::Bool(value), Type::Bool) => Value::Bool(*value),
         (Kind::Integer(integer), Type::Number) => Value::Number((*integer).into()),
-        (Kind::Decimal(text), Type::Number) => Value::Number(Number::parse(text)?),
-        (Kind::String(text), Type::String) => Value::String(text.clone()),
+        (Kind::Decimal(text) | Kind::String(text), Type::Number) => {
+            Value::Number(Number::parse(text)?)
+        }
+        (Kind::String(text) | Kind::Decimal(text), Type::String) => Value::String(text.clone()),
+        (Kind::Integer(integer), Type::String) => Value::String(integer.to_string()),
+        (Kind::Bool(value), Type::String) => Value::String(value.to_string()),
         (
             Kind::List(pb::Collection { elements, .. })
             | Kind::Set(pb::Collection { elements, .. })
@@ -63,6 +67,19 @@ pub fn decode(sent: &pb::Value, ty: &Type) -> Fitted<Value> {
         }
         _ => return Err(Mismatch::expected(ty)),
     })
+}
+
+/// As [`decode`], for an object that a person wrote and the engine had no schema for.
+pub fn decode_written(sent: &pb::Value, ty: &Type) -> Fitted<Value> {
+    if let Some(Kind::Object(given)) = &sent.kind
+        && let Some(stray) = given
+            .attributes
+            .keys()
+            .find(|name| ty.field(name).is_none())
+    {
+        return Err(Mismatch::new(format!("it has no part named {stray:?}")));
+    }
+    decode(sent, ty)
 }
 
 /// A value's own type, leaving the parts of an object or tuple to speak for themselves.
