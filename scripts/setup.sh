@@ -67,15 +67,21 @@ has_libclang() {
     /Applications/Xcode.app/Contents/Developer/Toolchains/*/usr/lib/libclang.dylib
 }
 
+# Debian keeps the server's programs off PATH.
+lacks_postgresql() { [[ $1 == tests ]] && ! has initdb && ! any_exists /usr/lib/postgresql/*/bin/initdb; }
+
+# need_system_packages build|tests
 need_system_packages() {
-  has_compilers && has_libclang && return
-  local install compilers libclang as_root=(env)
+  has_compilers && has_libclang && ! lacks_postgresql "$1" && return
+  local install compilers libclang postgresql=postgresql as_root=(env)
   if has apt-get; then
     install=(apt-get install -y --no-install-recommends) compilers=(build-essential) libclang=libclang-dev
   elif has dnf; then
-    install=(dnf install -y) compilers=(gcc gcc-c++) libclang=clang-devel
+    install=(dnf install -y) compilers=(gcc gcc-c++) libclang=clang-devel postgresql=postgresql-server
   elif has pacman; then
     install=(pacman -S --needed --noconfirm) compilers=(gcc) libclang=clang
+  elif has_compilers && has_libclang; then
+    fail "the tests need PostgreSQL's server." "Install it, put initdb on PATH, then run this again."
   else
     fail "Purlin needs a C and C++ compiler, and libclang with its headers." \
       "Install them (on macOS: xcode-select --install), then run this again." \
@@ -83,6 +89,7 @@ need_system_packages() {
   fi
   has_compilers || install+=("${compilers[@]}")
   has_libclang || install+=("$libclang")
+  ! lacks_postgresql "$1" || install+=("$postgresql")
 
   local by_hand="Run this as root, then try again: ${install[*]}"
   if [[ $(id -u) != 0 ]]; then
@@ -103,16 +110,17 @@ need_system_packages() {
     fail "the system packages could not be installed." "$by_hand"
 }
 
+# install_from_conda FOLDER PACKAGE...
 # Installs aside and then renames, so that a folder with the final name is complete.
-install_rocksdb() (
-  version=$1
-  say "Fetching a prebuilt RocksDB $version from conda-forge into $cache"
+install_from_conda() (
+  folder=$1
+  say "Fetching from conda-forge into $cache/$folder: ${*:2}"
   mkdir -p "$cache" && staging=$(mktemp -d "$cache/installing.XXXXXX") || exit
   trap 'rm -rf "$staging"' EXIT
-  micromamba create --yes --quiet --prefix "$staging/rocksdb-$version" \
-    --override-channels --channel conda-forge "rocksdb==$version" >&2 </dev/null || exit
+  micromamba create --yes --quiet --prefix "$staging/$folder" \
+    --override-channels --channel conda-forge "${@:2}" >&2 </dev/null || exit
   # This fails, harmlessly, if another script has finished first.
-  mv "$staging/rocksdb-$version" "$cache/" 2>/dev/null
+  mv "$staging/$folder" "$cache/" 2>/dev/null
 )
 
 has_rocksdb() { any_exists "$1"/lib/librocksdb.{so,dylib}; }
@@ -144,7 +152,7 @@ choose_rocksdb() {
     elif [[ -e $prefix ]]; then
       advice="To use a prebuilt one, remove $prefix, which holds no library."
     elif has micromamba; then
-      install_rocksdb "$version" || true
+      install_from_conda "rocksdb-$version" "rocksdb==$version" || true
       has_rocksdb "$prefix" || advice="micromamba could not fetch a prebuilt one."
     else
       advice="With micromamba on PATH (https://mamba.readthedocs.io), this script fetches a prebuilt one instead."
@@ -159,8 +167,29 @@ choose_rocksdb() {
   add_rpath RUSTDOCFLAGS
 }
 
+# What the tests compare Purlin with, and the real providers that they run.
+peers=(
+  opentofu==1.11.5 terraform==1.15.5
+  terraform-provider-{local==2.9.0,null==3.3.0,postgresql==1.26.0,random==3.9.0,tls==4.3.0}
+)
+
+need_peers() {
+  [[ -z ${PURLIN_TEST_PEERS:-} ]] || return 0
+  local folder advice="Or set PURLIN_TEST_PEERS to a folder that has them, as docs/testing.md describes."
+  folder=peers-$(cksum <<<"${peers[*]}" | cut -d ' ' -f 1)
+  if [[ ! -d $cache/$folder ]]; then
+    has micromamba || fail "the tests need OpenTofu, Terraform and five of their providers." \
+      "Put micromamba on PATH (https://mamba.readthedocs.io), and this script fetches them." "$advice"
+    install_from_conda "$folder" "${peers[@]}" || [[ -d $cache/$folder ]] ||
+      fail "micromamba could not fetch what the tests need." "Run this again." "$advice"
+  fi
+  export PURLIN_TEST_PEERS=$cache/$folder
+}
+
+# set_up [tests]
 set_up() {
   need_rust
-  need_system_packages
+  need_system_packages "${1:-build}"
   choose_rocksdb
+  [[ ${1:-} != tests ]] || need_peers
 }
