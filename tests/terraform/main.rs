@@ -6,6 +6,7 @@ mod support;
 mod checks;
 mod features;
 mod interruptions;
+mod migration;
 mod nested;
 mod postgres;
 mod postgresql;
