@@ -25,6 +25,7 @@ mod ordinary_files;
 mod ownership;
 mod packages;
 mod prompts;
+mod provided;
 mod provider_mirrors;
 mod provider_registry;
 mod publisher;

@@ -1,0 +1,57 @@
+//! The functions and ephemeral resources of real Terraform providers.
+
+use crate::support::Sandbox;
+
+fn installed(configuration: &str) -> Sandbox {
+    let sandbox = Sandbox::with(configuration);
+    sandbox.init();
+    sandbox
+}
+
+#[test]
+fn a_provider_is_installed_for_its_function_alone() {
+    let sandbox = installed(
+        r#"
+output "found" {
+  value = jsonencode([
+    for path in [".", "absent", "main.tf"] : try(provider::local::direxists(path), 0)
+  ])
+}"#,
+    );
+    sandbox.apply().says("[true,false,0]");
+}
+
+const SECRETS: &str = r#"
+ephemeral "tls_private_key" "key" { algorithm = "ED25519" }
+ephemeral "random_password" "word" { length = 40 }
+resource "terraform_data" "copy" {
+  provisioner "local-exec" {
+    command     = "printf %s \"$KEY\" > key; printf %s \"$WORD\" > word"
+    environment = {
+      KEY  = ephemeral.tls_private_key.key.private_key_pem
+      WORD = ephemeral.random_password.word.result
+    }
+  }
+}
+"#;
+
+#[test]
+fn an_ephemeral_key_and_password_reach_a_provisioner_and_are_not_stored() {
+    let sandbox = installed(SECRETS);
+    sandbox.ok("plan -out=saved");
+    sandbox.ok("apply saved").never_says("PRIVATE KEY");
+    assert_eq!(sandbox.read("word").len(), 40);
+    assert!(sandbox.read("key").contains("PRIVATE KEY"));
+    sandbox.assert_plan_is_empty();
+    let stored = sandbox.stored_text();
+    assert!(stored.contains("terraform_data.copy") && !stored.contains("PRIVATE KEY"));
+    assert!(!stored.contains(&sandbox.read("word")));
+    sandbox.destroy();
+}
+
+#[test]
+fn provider_meta_is_refused_by_a_provider_that_takes_none() {
+    let meta = "terraform {\nprovider_meta \"null\" { agent = \"a\" }\n}\n";
+    let sandbox = installed(&format!("{meta}resource \"null_resource\" \"a\" {{}}"));
+    sandbox.run("plan").failed_with("invalid_provider_meta");
+}
