@@ -50,8 +50,19 @@ fn an_ephemeral_key_and_password_reach_a_provisioner_and_are_not_stored() {
 }
 
 #[test]
-fn provider_meta_is_refused_by_a_provider_that_takes_none() {
-    let meta = "terraform {\nprovider_meta \"null\" { agent = \"a\" }\n}\n";
-    let sandbox = installed(&format!("{meta}resource \"null_resource\" \"a\" {{}}"));
-    sandbox.run("plan").failed_with("invalid_provider_meta");
+fn state_is_imported_through_a_provider_that_an_ephemeral_resource_configures() {
+    let sandbox = Sandbox::with(
+        r#"
+ephemeral "random_password" "word" { length = 8 }
+provider "tls" {
+  proxy { from_env = ephemeral.random_password.word.result == "" }
+}
+resource "tls_private_key" "key" { algorithm = "ED25519" }
+"#,
+    );
+    sandbox.tofu("init").run().succeeded();
+    sandbox.tofu("apply -auto-approve").run().succeeded();
+    sandbox.init();
+    sandbox.ok("state import terraform.tfstate");
+    sandbox.assert_plan_is_empty();
 }

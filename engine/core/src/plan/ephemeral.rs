@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use purlin_model::plan::{Edit, Goal};
 use purlin_model::{BlockKind, ResourceAddress};
 
 use super::Planner;
@@ -28,7 +29,11 @@ pub(super) fn needed<'a>(
     let mut read = BTreeSet::from_iter(evaluated.flat_map(|block| block.needs.iter().copied()));
 
     let generations = planner.rows.values().flat_map(|row| row.generations());
-    let stored = BTreeSet::from_iter(generations.map(|g| &g.origin.provider.address));
+    let mut stored = BTreeSet::from_iter(generations.map(|g| &g.origin.provider.address));
+    // An import configures providers in order to make their rows.
+    if planner.options.goal == Goal::Edit(Edit::Import) {
+        stored.extend(config.providers().iter().map(|p| &p.address));
+    }
     let providers = stored.into_iter().filter_map(|p| config.provider(p));
     read.extend(providers.flat_map(|provider| &provider.dependencies));
 

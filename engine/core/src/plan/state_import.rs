@@ -63,7 +63,9 @@ pub async fn plan_import(
     let session = Session::new(context, source, stage, &request.variables, &surroundings);
     let functions = crate::provider_functions(context.providers.clone());
     let outline = Outline::new(source, &request.variables, &surroundings, functions);
-    let rows = convert(&session, &outline, objects).await;
+    let rows = session
+        .holding_leases(convert(&session, &outline, objects))
+        .await;
     session.disconnect().await;
     let rows = rows.map_err(Diagnostics::distinct)?;
 

@@ -1,7 +1,7 @@
 //! The plugin host: providers as processes, spoken to as `provider.proto` describes.
 //!
-//! A [`Host`] keeps one [`Plugin`] for each executable and caller. A plugin is one [`Process`] at a
-//! time, and each of its configured instances follows it across restarts.
+//! A [`Host`] keeps one [`Plugin`] for each executable, caller and [`Lane`]. A plugin is one
+//! [`Process`] at a time, and each of its configured instances follows it across restarts.
 //!
 //! [`Process`]: process::Process
 
