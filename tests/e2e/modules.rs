@@ -124,3 +124,34 @@ fn a_provider_key_is_removed_together_with_its_resources() {
     );
     sandbox.run("plan").failed_with("unsupported_version");
 }
+
+#[test]
+fn a_module_may_use_a_provider_that_its_caller_never_mentions() {
+    let sandbox = Sandbox::with(r#"module "m" { source = "./m" }"#);
+    let required = r#"required_providers { random = { source = "hashicorp/random" } }"#;
+    let module = format!("terraform {{\n{required}\n}}\nresource \"random_pet\" \"a\" {{}}");
+    sandbox.write("m/main.tf", module);
+    sandbox.init();
+    sandbox.ok("plan").says("module.m.random_pet.a");
+}
+
+#[test]
+fn a_data_source_waits_for_its_own_module_instance_and_for_a_calls_depends_on() {
+    let call = |count, extra| {
+        let first = "resource \"terraform_data\" \"first\" {}";
+        format!("{first}\nmodule \"m\" {{\nsource = \"./m\"\ncount = {count}\n{extra}\n}}")
+    };
+    let sandbox = Sandbox::with(&call(1, ""));
+    let module = r#"resource "terraform_data" "a" { input = "x" }
+                    data "null_data_source" "d" { inputs = { a = terraform_data.a.input } }"#;
+    sandbox.write("m/main.tf", module);
+    sandbox.init();
+    sandbox.apply();
+    sandbox.write("main.tf", call(2, ""));
+    let plan = sandbox.ok("plan");
+    plan.says("module.m[1].data.")
+        .never_says("module.m[0].data.null_data_source.d will");
+    sandbox.write("main.tf", call(1, "depends_on = [terraform_data.first]"));
+    let plan = sandbox.ok("plan -replace=terraform_data.first");
+    plan.says("module.m[0].data.null_data_source.d will");
+}

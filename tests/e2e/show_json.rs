@@ -156,3 +156,9 @@ fn an_adoption_is_an_import() {
     assert_eq!(change["importing"]["id"], "note.txt");
     assert_eq!(change["before"]["content"], "by hand");
 }
+
+#[test]
+fn a_null_output_is_listed_as_unchanged() {
+    let plan = planned(&Sandbox::with("output \"x\" { value = null }"), "");
+    assert_eq!(plan["output_changes"]["x"]["actions"], json!(["no-op"]));
+}

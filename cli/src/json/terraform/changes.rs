@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Change, masks, values};
 use crate::json::value::path;
-use crate::values::{Fields, hides_something};
+use crate::values::hides_something;
 
 pub fn resource(change: &Change, reason: Option<&str>) -> Json {
     let Change {
@@ -136,17 +136,20 @@ impl<'a> Reasons<'a> {
     }
 }
 
-pub fn outputs<'a>(stored: &'a Fields, planned: &'a Fields) -> BTreeMap<&'a str, Json> {
-    let names = stored.keys().chain(planned.keys());
-    let change = |name: &'a String| (name.as_str(), output(stored.get(name), planned.get(name)));
-    names.map(change).collect()
+pub fn outputs(overview: &Overview) -> BTreeMap<&str, Json> {
+    let (stored, planned) = (&overview.outputs, &overview.planned_outputs);
+    // A null output is not stored, but is listed.
+    let declared = overview.root_module.iter().flat_map(|root| &root.outputs);
+    let declared = declared.filter_map(|(name, output)| (!output.ephemeral).then_some(name));
+    let names = stored.keys().chain(planned.keys()).chain(declared);
+    BTreeMap::from_iter(names.map(|name| (&**name, output(stored.get(name), planned.get(name)))))
 }
 
 fn output(before: Option<&Value>, after: Option<&Value>) -> Json {
     let effect = match (before, after) {
+        _ if before == after => Effect::None,
         (None, _) => Effect::Create,
         (_, None) => Effect::Delete,
-        _ if before == after => Effect::None,
         _ => Effect::Update,
     };
     let sensitive = before.into_iter().chain(after).any(hides_something);

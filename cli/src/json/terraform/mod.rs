@@ -122,7 +122,7 @@ impl Description {
             planned_values: Values::new(&overview.planned_outputs, planned),
             resource_drift: Changes(drift.collect(), &reasons),
             deferred_changes: postponed.iter().map(changes::deferred).collect(),
-            output_changes: changes::outputs(&overview.outputs, &overview.planned_outputs),
+            output_changes: changes::outputs(overview),
             prior_state: self.state(),
             checks: overview.checks.iter().map(checks::of).collect(),
             configuration: configuration::of(overview, &self.changes),

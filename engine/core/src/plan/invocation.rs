@@ -45,18 +45,18 @@ pub(super) fn task(
     ))
 }
 
-/// A data source is read now, unless its inputs are unknown or something before it is to change.
+/// A data source is read now, unless its inputs are unknown or it waits for a change.
 pub(super) async fn data(
     planner: &Planner<'_>,
     batch: &Batch<'_>,
     address: &Address,
-    upstream_settled: bool,
+    held_back: bool,
 ) -> Fallible<Decision> {
     let session = planner.session;
     let schema = &batch.block.schema.schema;
     let inputs = Wanted::evaluate(session, batch.block, address)?.inputs;
     let storable = schema.without_write_only(&inputs);
-    if upstream_settled && inputs.is_wholly_known() {
+    if !held_back && inputs.is_wholly_known() {
         let read = async {
             let endpoint = session.endpoint(batch.target.clone(), address, None)?;
             endpoint.invoke(session.slot().await?, None, &inputs).await

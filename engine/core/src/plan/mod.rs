@@ -18,6 +18,7 @@ mod observe;
 mod ordering;
 mod outline;
 mod pattern;
+mod pending;
 mod prior;
 mod readiness;
 mod refresh;

@@ -1,16 +1,17 @@
 //! Visits the declared blocks in dependency order, planning each instance and telling the
 //! evaluator what its dependents may know of it.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use purlin_model::plan::{Action, Change, Entry, Goal, Reason, Work};
+use purlin_model::plan::{Change, Entry, Goal, Reason, Work};
 use purlin_model::row::{Origin, ProviderRecord, Row};
 use purlin_model::{
     Address, BlockKind, Diagnostic, Diagnostics, KnownValue, ModulePath, Path, ResourceAddress,
     Value,
 };
 
+use super::pending::Pending;
 use super::resource::Resource;
 use super::{Planner, cycle, invocation, refresh};
 use crate::blocks::{Block, Group, is_ephemeral};
@@ -68,6 +69,7 @@ impl Signal for Upstream {
 struct Walk<'w> {
     planner: &'w Planner<'w>,
     to_open: BTreeSet<&'w ResourceAddress>,
+    pending: Pending,
     walked: RefCell<Walked>,
 }
 
@@ -86,6 +88,7 @@ pub(super) async fn declared<'w>(planner: &'w Planner<'w>) -> Result<Walked, Dia
     let walk = Walk {
         planner,
         to_open: super::ephemeral::needed(planner, needed.as_ref()),
+        pending: Pending::default(),
         walked: RefCell::default(),
     };
     let errors = RefCell::new(Diagnostics::new());
@@ -110,7 +113,10 @@ impl<'w> Walk<'w> {
         let members = self.planner.blocks.members(group);
         // As with a data source, what it reads must not be about to change.
         if is_ephemeral(group.members[0]) {
-            if upstream == Upstream::Unchanged && self.to_open.contains(group.members[0]) {
+            let awaited = self.pending.awaited_by(self.planner, members[0]);
+            let is_ready =
+                upstream != Upstream::Deferred && !awaited.holds_back(&ModulePath::root());
+            if is_ready && self.to_open.contains(group.members[0]) {
                 self.planner.session.open(members[0]).await?;
             }
             return Ok(upstream);
@@ -133,7 +139,7 @@ impl<'w> Walk<'w> {
             false => {
                 let mut decisions = Vec::new();
                 for batch in &batches {
-                    decisions.extend(self.plan_batch(batch, upstream).await?);
+                    decisions.extend(self.plan_batch(batch).await?);
                 }
                 decisions
             }
@@ -145,7 +151,7 @@ impl<'w> Walk<'w> {
                 .session
                 .evaluation
                 .publish(&entry.address, value);
-            if !matches!(entry.work, Work::Keep(_)) && entry.action() != Action::Noop {
+            if self.pending.record(&entry) {
                 outcome = Upstream::Changing;
             }
             self.planner.changes.record(&entry);
@@ -205,12 +211,9 @@ impl<'w> Walk<'w> {
         Diagnostics::from_iter(failed.flat_map(Diagnostics::from)).into_result()
     }
 
-    async fn plan_batch(
-        &self,
-        batch: &Batch<'_>,
-        upstream: Upstream,
-    ) -> Result<Vec<Decision>, Diagnostics> {
+    async fn plan_batch(&self, batch: &Batch<'_>) -> Result<Vec<Decision>, Diagnostics> {
         let planner = self.planner;
+        let awaited = LazyCell::new(|| self.pending.awaited_by(planner, batch.block));
         let plan_one = async |address: &Address| match address.resource.kind {
             _ if refresh::reads(planner, address) => refresh::examine(planner, address).await,
             BlockKind::Resource => {
@@ -220,7 +223,13 @@ impl<'w> Walk<'w> {
             BlockKind::Ephemeral => unreachable!("it has no entry to plan"),
             BlockKind::Task => invocation::task(planner, batch, address),
             BlockKind::Data => {
-                invocation::data(planner, batch, address, upstream == Upstream::Unchanged).await
+                invocation::data(
+                    planner,
+                    batch,
+                    address,
+                    awaited.holds_back(address.module()),
+                )
+                .await
             }
         };
         planner.each(&batch.addresses, plan_one).await

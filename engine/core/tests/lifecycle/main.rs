@@ -8,6 +8,7 @@ mod adoption;
 mod basics;
 mod concurrency;
 mod cycles;
+mod data;
 mod deferral;
 mod deletion;
 mod providers;

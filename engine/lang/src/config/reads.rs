@@ -265,6 +265,29 @@ impl Config {
         dependencies
     }
 
+    /// The blocks that a block's own text refers to, with no local, variable or output between.
+    pub fn named_by(&self, block: &ResourceBlock) -> BTreeSet<ResourceAddress> {
+        let written = self.declaration(block.place);
+        let mut reads = Reads::new(self, block.place.node, Flow::Order);
+        reads.all(written.depends_on.iter().chain(written.repetition.expr()));
+        walk_body(&written.body, &mut |visit| reads.visit(visit));
+        reads.edges.vertices.clear();
+        reads.dependencies()
+    }
+
+    /// The blocks behind the modules and values in a block's `depends_on`, and behind the
+    /// `depends_on` of the calls around it.
+    pub fn awaited_indirectly(&self, block: &ResourceBlock) -> BTreeSet<ResourceAddress> {
+        let mut reads = Reads::new(self, block.place.node, Flow::Order);
+        reads.all(&self.declaration(block.place).depends_on);
+        reads.edges.blocks.clear();
+        for caller in self.callers(block.place.node) {
+            reads.node = caller.node;
+            reads.all(&self.call(caller).depends_on);
+        }
+        reads.dependencies()
+    }
+
     /// The blocks that decide which instances a block has.
     pub fn expansion_dependencies(&self, block: &ResourceBlock) -> BTreeSet<ResourceAddress> {
         let mut reads = Reads::new(self, block.place.node, Flow::Order);

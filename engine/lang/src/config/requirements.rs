@@ -36,7 +36,12 @@ impl Config {
             };
             (source.clone(), meant)
         };
-        self.meanings = BTreeMap::from_iter(written.iter().map(meaning));
+        // A caller that never mentions a provider still passes its default one down, by bare name.
+        let bare = written
+            .iter()
+            .map(|source| ProviderSource::parse(source.name()));
+        let bare = Vec::from_iter(bare);
+        self.meanings = BTreeMap::from_iter(written.iter().chain(&bare).map(meaning));
     }
 
     pub(crate) fn meaning(&self, written: ProviderSource) -> ProviderSource {

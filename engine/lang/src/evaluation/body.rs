@@ -202,7 +202,8 @@ impl Decoder<'_> {
         self.judge_secrecy(written, secret);
         let value = scope.hiding(secret).eval(&written.value)?;
         match attribute.presence {
-            Presence::Computed if !value.is_null() => {
+            // An unknown may yet be null.
+            Presence::Computed if !value.is_null() && !value.is_unknown() => {
                 return Err(written.name.is_computed().into());
             }
             Presence::Required if value.is_null() => {

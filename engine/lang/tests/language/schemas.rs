@@ -234,3 +234,9 @@ fn a_list_of_objects_may_be_written_as_blocks() {
         assert_eq!(codes(&read(body).unwrap_err()), [code]);
     }
 }
+
+#[test]
+fn a_computed_attribute_may_be_given_what_could_be_null() {
+    let (_, diagnostics) = check("path = 1\nid = timestamp()");
+    assert_eq!(codes(&diagnostics), [""; 0]);
+}
