@@ -43,14 +43,14 @@ fn ctrl_c_skips_the_remaining_runs_and_cleans_up() {
     run.press_ctrl_c();
     run.wait_for_text("Press Ctrl-C again");
     // Another suite must not take this one's stages for leftovers.
-    cloud.ok("test -filter=none").never_says("Destroyed");
+    cloud.ok("test -clean-up").never_says("Destroyed");
     cloud.release("reconcile web");
     run.wait().exited(1).says("run \"again\"... skip");
     assert_all_is_destroyed_in_reverse(&cloud);
 }
 
 #[test]
-fn the_next_test_destroys_what_a_killed_one_made_though_its_files_are_gone() {
+fn a_clean_up_destroys_what_a_killed_test_made_though_its_files_are_gone() {
     let cloud = setup_then_web();
     let run = cloud.start_held_at("reconcile web", "test");
     cloud.processes().iter().for_each(Process::kill);
@@ -60,8 +60,10 @@ fn the_next_test_destroys_what_a_killed_one_made_though_its_files_are_gone() {
 
     std::fs::remove_file(cloud.path("a.tftest.hcl")).unwrap();
     std::fs::remove_dir_all(cloud.path("setup")).unwrap();
+    cloud.run("test").failed_with("test_leftovers");
+    assert_eq!(cloud.contents(), ["db", "web"]);
     cloud
-        .ok("test")
+        .ok("test -clean-up")
         .says("Destroyed what a.tftest.hcl/setup had left");
     assert_all_is_destroyed_in_reverse(&cloud);
     cloud.ok("test").never_says("Destroyed");
@@ -86,13 +88,13 @@ fn a_failed_clean_up_says_what_is_left_and_how_to_reach_it() {
 
     // Providers act in the caller's folder, so another folder must leave it.
     cloud.write("other/main.tf", "");
-    let other = cloud.purlin("-chdir=other test");
+    let other = cloud.purlin("-chdir=other test -clean-up");
     let other = other.env("PURLIN_DATA_DIR", cloud.path(".purlin")).run();
     other.succeeded().never_says("web");
 
     cloud.mend("delete web");
     cloud
-        .ok("test")
+        .ok("test -clean-up")
         .says("Destroyed what a.tftest.hcl/again had left");
     assert!(cloud.contents().is_empty());
 }

@@ -16,6 +16,9 @@ pub struct Testing {
     /// Show each run's plan or state
     #[arg(long)]
     pub verbose: bool,
+    /// Run no test, and destroy what earlier ones left
+    #[arg(long, conflicts_with = "verbose")]
+    pub clean_up: bool,
     /// Print one JSON event a line
     #[arg(long)]
     json: bool,

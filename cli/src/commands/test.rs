@@ -21,6 +21,7 @@ pub async fn test(context: &Context, arguments: Testing) -> Result<Exit> {
         test_directory: arguments.folder.files().directory,
         filters: arguments.filter,
         verbose: arguments.verbose,
+        clean_up: arguments.clean_up,
     };
     let session = context.join().await?;
     let mut client = session.client();

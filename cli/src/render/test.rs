@@ -62,7 +62,7 @@ pub fn cleanup(cleanup: &Cleanup) -> String {
     let purlin = format!("PURLIN_STACK={stack} purlin -stage={stage}");
     put!(
         out,
-        "The next `purlin test` here tries again to destroy them. To see them:\n  {purlin} show\n\
+        "`purlin test -clean-up` here tries again to destroy them. To see them:\n  {purlin} show\n\
          If you delete one yourself, say so:\n  {purlin} state rm ADDR\n"
     );
     out

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use purlin_lang::{Config, IgnoreChanges, Lifecycle, Lifecycles, ResourceBlock};
+use purlin_model::plan::{Entry, Work};
 use purlin_model::row::Dependencies;
 use purlin_model::schema::TypeSchema;
 use purlin_model::{Address, BlockKind, Diagnostic, Diagnostics, Path, ResourceAddress, nearest};
@@ -99,6 +100,14 @@ impl<'a> Blocks<'a> {
     /// What the configuration says about a row, if it still says anything.
     pub fn lifecycle(&self, address: &Address) -> Option<&Lifecycle> {
         self.get(&address.resource)?.lifecycles.of(address)
+    }
+
+    /// Whether the entry makes an object that only the order of calls can keep apart from one of its
+    /// type that is removed.
+    pub fn needs_room(&self, entry: &Entry) -> bool {
+        let traits = self.get(&entry.address.resource).map(|b| &b.schema.traits);
+        matches!(entry.work, Work::Create(_) | Work::Replace(_))
+            && traits.is_some_and(|traits| traits.unmarked && traits.delete_first)
     }
 
     pub fn members(&self, group: &Group<'a>) -> Vec<&Block<'a>> {

@@ -183,7 +183,7 @@ pub(crate) fn begin_create_call(
 
 pub(crate) fn begin_delete(
     generation: &mut Generation,
-    object: Object,
+    mut object: Object,
     fresh: IdempotencyKey,
 ) -> Attempt {
     let last = match generation.progress {
@@ -192,6 +192,8 @@ pub(crate) fn begin_delete(
     };
     if let Some(prior) = generation.prior().cloned() {
         add_dependencies(&mut generation.declared, &prior.dependencies);
+        let marked = object.attributes.with_marks_from(&prior.inputs);
+        object.attributes = KnownValue::omitting_unknowns(&marked);
     }
     let attempt = next_attempt(last, fresh);
     generation.progress = Progress::Deleting { object, attempt };

@@ -337,6 +337,19 @@ impl ResourceRow {
         self.forget_moves();
     }
 
+    /// Goes back to the old object, if a replacement has made nothing to take its place.
+    pub fn call_off_replacement(&mut self) {
+        // An imported row may have an old object and no successor, without ever having tried.
+        let deleted_first = self.chain.delete_first;
+        let made_nothing = |c: &Creation| {
+            (deleted_first || c.attempt.is_some()) && c.partial.is_none() && !c.is_in_doubt()
+        };
+        while !self.chain.is_empty() && self.current.creation().is_some_and(made_nothing) {
+            self.current = self.chain.generations.remove(0);
+            self.chain.delete_first &= !self.chain.is_empty();
+        }
+    }
+
     /// Records that the current object carries this row's address.
     pub fn forget_moves(&mut self) {
         self.owes_update = false;
@@ -433,9 +446,14 @@ impl Generation {
 
     /// Inputs and attributes together, as other resources see them.
     pub fn value(&self) -> Value {
-        match self.object() {
+        let value = match self.object() {
             Some(object) => overlay(&self.declared.inputs, &object.attributes),
             None => self.declared.inputs.clone().into(),
+        };
+        // Until an update has finished, the object may still hold a secret of its former inputs.
+        match self.prior() {
+            Some(prior) => value.with_marks_from(&prior.inputs),
+            None => value,
         }
     }
 }

@@ -46,6 +46,7 @@ pub(super) async fn run(run: &Run<'_>) {
         builder.add_writes();
     }
     let early = builder.add_early_destroys();
+    builder.wait_for_room(&early);
     builder.add_late_destroys(&early);
     let perform = async |step: &Step<'_>, hold| Box::pin(perform(run, step, hold)).await;
     builder.graph.run(run.session.width(), perform).await;
@@ -220,6 +221,25 @@ impl<'a> Builder<'a> {
             nodes.insert(&entry.address, node);
         }
         nodes
+    }
+
+    /// The creates that need room wait for the early removals of their type.
+    fn wait_for_room(&mut self, early: &BTreeMap<&'a Address, Node>) {
+        let entries = &self.run.plan.entries;
+        let mut removed = BTreeMap::new();
+        for entry in entries.iter().filter(|entry| destroy::is_removal(entry)) {
+            if let Some(&node) = early.get(&entry.address) {
+                let all = removed.entry(&entry.origin.type_name);
+                let all = *all.or_insert_with(|| self.graph.add(Step::Join));
+                self.graph.order(node, all);
+            }
+        }
+        for entry in entries.iter().filter(|e| self.run.blocks.needs_room(e)) {
+            let write = self.writes.get(&entry.address);
+            if let Some((&all, &write)) = removed.get(&entry.origin.type_name).zip(write) {
+                self.graph.order(all, write);
+            }
+        }
     }
 
     fn blocks_behind_questions(&self) -> BTreeMap<&'a ResourceAddress, &'a Address> {

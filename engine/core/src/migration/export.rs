@@ -139,6 +139,10 @@ impl Writer<'_> {
                 self.note(Gap::Task, address);
                 continue;
             };
+            // The reader would delete a deposed object, even one that has no successor.
+            let mut row = row.clone();
+            row.call_off_replacement();
+            let row = &row;
             if row.current.protection.retain {
                 self.note(Gap::Retained, address);
             }

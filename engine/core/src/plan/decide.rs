@@ -190,7 +190,11 @@ impl Resource<'_> {
         let endpoint = self.endpoint(current.instance_id)?;
         let ignored = self.batch.block.ignore_changes();
         let wanted = evaluated.ignoring(ignored, current, seen);
-        let judgement = judge(&endpoint, current, seen, &wanted).await?;
+        // A provider may fail to make sense of a tainted object, which goes whatever it says.
+        let judgement = match current.tainted && endpoint.traits().diff_creates {
+            true => foresee(&endpoint, evaluated).await?,
+            false => judge(&endpoint, current, seen, &wanted).await?,
+        };
         let order = judgement.order(row, endpoint.traits(), self.creates_first());
 
         let triggered = super::triggers::fire(self.planner, self.batch.block, &self.address)?;

@@ -39,16 +39,21 @@ pub(super) fn enforce(
 
 /// The block decides while it is there, and after that what the row remembers of it.
 fn prevent_destroy(planner: &Planner<'_>, entry: &mut Entry) -> Option<Diagnostic> {
-    let current = planner.starting_row(entry)?.generations().next()?;
+    let row = planner.starting_row(entry)?;
+    let current = row.generations().next()?;
+    // Until its successor is made, an old object is the one in use.
+    let awaits_successor =
+        current.creation().is_some() && row.generations().skip(1).any(|old| old.object().is_some());
     let block = planner.blocks.lifecycle(&entry.address);
     let protected = block.map_or(current.protection.prevent_destroy, |b| b.prevent_destroy);
     let retained = entry.retains();
     // A create that never got anywhere leaves nothing to protect.
-    if !protected || retained || current.object().is_none() {
+    if !protected || retained || (current.object().is_none() && !awaits_successor) {
         return None;
     }
     let fate = match &mut entry.work {
         Work::Replace(_) => "replaced",
+        Work::Create(_) if awaits_successor => "replaced",
         Work::Remove { heir: None } => "deleted",
         Work::Create(write) | Work::Update(write) => {
             // Should it come to a replacement, apply stops and the next plan is refused.

@@ -3,7 +3,7 @@
 use purlin_model::plan::{Choice, Drift, Question};
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Calls, Creation, Generation, Object, Origin, Progress, ResourceRow};
-use purlin_model::{Address, Diagnostic, Value};
+use purlin_model::{Address, Diagnostic, Diagnostics, Value};
 
 use super::decide::seen_value;
 use super::{Planner, answers};
@@ -61,13 +61,24 @@ pub(super) async fn observe(
         row.current.origin = Origin::clone(&target.origin);
     }
     answers::apply(planner, address, &mut row, true).await?;
+    let mut was_deleting = false;
+    if endpoint.traits().abandons_failed_creates {
+        row.call_off_replacement();
+        if let Progress::Deleting { object, .. } = row.current.progress.clone() {
+            let updated = false;
+            row.current.progress = Progress::Ready { object, updated };
+            was_deleting = true;
+        }
+    }
+    let endpoint = session.endpoint(target.clone(), address, Some(row.current.instance_id))?;
     let origin = &row.current.origin;
     let comparable = same_type(origin, &target.origin)
         && origin.effective_mode() == target.origin.effective_mode();
-    // Another `provider` block may reach another account, where this row's object is not.
+    // Other provider settings may reach another account, where this row's object is not.
     let (was, now) = (&origin.provider, &target.origin.provider);
-    let rerouted =
-        was.address != now.address && (was.config.is_null() || !was.config.same_as(&now.config));
+    let (forgotten, differs) = (was.config.is_null(), !was.config.same_as(&now.config));
+    let rerouted = was.address != now.address && (forgotten || differs);
+    let reconfigured = rerouted || (differs && !forgotten);
     let attempted = row
         .current
         .creation()
@@ -75,7 +86,12 @@ pub(super) async fn observe(
     let sighting = match row.current.object() {
         _ if !comparable => Sighting::Elsewhere,
         None if rerouted && attempted => Sighting::Elsewhere,
-        Some(_) if planner.options.skip_refresh && !rerouted => Sighting::AsRecorded,
+        Some(_) if planner.options.skip_refresh && !rerouted && !was_deleting => {
+            Sighting::AsRecorded
+        }
+        Some(_) if reconfigured => {
+            refresh_in_both_places(session, &endpoint, &mut row.current).await?
+        }
         Some(_) => refresh(&endpoint, &mut row.current).await?,
         None => recover(session, &endpoint, &mut row).await?,
     };
@@ -158,12 +174,6 @@ pub(super) async fn refresh(
     };
     Ok(match endpoint.read(query).await? {
         Finding::CannotTell => Sighting::AsRecorded,
-        // Through another `provider` block it may be absent only because it is somewhere else.
-        Finding::Absent
-            if generation.origin.provider.address != endpoint.target.origin.provider.address =>
-        {
-            Sighting::Elsewhere
-        }
         Finding::Absent => {
             let last_seen = generation.value();
             generation.progress = Progress::Creating(Creation::default());
@@ -194,6 +204,49 @@ pub(super) async fn refresh(
             }
         }
     })
+}
+
+/// Reads an object through new provider settings. If they do not lead to it, the old ones say
+/// whether it is gone or only out of their reach.
+async fn refresh_in_both_places(
+    session: &Session<'_>,
+    endpoint: &Endpoint<'_>,
+    generation: &mut Generation,
+) -> Fallible<Sighting> {
+    let (address, recorded) = (endpoint.address, generation.clone());
+    let sighting = refresh(endpoint, generation).await?;
+    let is_another =
+        matches!((recorded.identity(), generation.identity()), (Some(a), Some(b)) if a != b);
+    if !is_another && !matches!(sighting, Sighting::Gone { .. }) {
+        return Ok(sighting);
+    }
+    let exists_through = async |former: Result<Endpoint<'_>, Diagnostics>| -> Fallible<bool> {
+        let seen = refresh(&former?, &mut recorded.clone()).await?;
+        Ok(!matches!(seen, Sighting::Gone { .. }))
+    };
+    let provider = &recorded.origin.provider.address;
+    if *provider != endpoint.target.origin.provider.address {
+        if !exists_through(session.stored_endpoint(address, &recorded).await).await? {
+            return Ok(sighting);
+        }
+        *generation = recorded;
+        return Ok(Sighting::Elsewhere);
+    }
+    // The old settings may well have stopped working, which is no reason to refuse the new.
+    match exists_through(session.remembered_endpoint(address, &recorded).await).await {
+        Err(Fault::Interrupted) => Err(Fault::Interrupted),
+        Ok(false) | Err(Fault::Failed(_)) => Ok(sighting),
+        Ok(true) => {
+            let summary = format!("the new settings of provider {provider} do not reach {address}");
+            let error = Diagnostic::error("provider_moved", summary)
+                .with_detail("Its object still exists under the old settings, and would be lost.")
+                .with_help(
+                    "Undo the change, and put the new settings in a provider block with an alias. \
+                     To leave the object behind, use `purlin state rm`.",
+                );
+            Err(endpoint.error(error).into())
+        }
+    }
 }
 
 /// Finds out what an interrupted create left behind.

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::{Change, Entry, Order, Reason, Work};
-use purlin_model::row::{Dependencies, Generation};
+use purlin_model::row::{Dependencies, Generation, ResourceRow};
 use purlin_model::{ResourceAddress, Step};
 
 use super::{Planner, Rows};
@@ -35,6 +35,7 @@ pub(super) fn create_first_blocks(blocks: &Blocks<'_>, rows: &Rows) -> BTreeSet<
 }
 
 pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>) -> Vec<Entry> {
+    make_room(planner, &mut entries);
     loop {
         entries = spread(planner, entries);
         let stuck = (0..entries.len()).filter(|&at| can_only_replace_early(planner, &entries, at));
@@ -45,6 +46,29 @@ pub(super) fn spread_delete_first(planner: &Planner<'_>, mut entries: Vec<Entry>
         for at in stuck {
             replace_outright(planner, &mut entries[at]);
             mark_delete_first(&mut entries[at]);
+        }
+    }
+}
+
+/// Where objects bear no mark, one that is removed may have the name of one that is created, as after
+/// a rename with no `moved` block. Deleted last, it would block that create for good, or undo it.
+fn make_room(planner: &Planner<'_>, entries: &mut [Entry]) {
+    let needy = entries
+        .iter()
+        .filter(|entry| planner.blocks.needs_room(entry));
+    let types = BTreeSet::from_iter(needy.map(|entry| entry.origin.type_name.clone()));
+    for entry in entries
+        .iter_mut()
+        .filter(|e| types.contains(&e.origin.type_name))
+    {
+        let creates_first = |row: &ResourceRow| {
+            row.current.protection.create_before_destroy
+                || planner.create_first.contains(&entry.address.resource)
+        };
+        let row = planner.resource_row(&entry.address);
+        if entry.work == (Work::Remove { heir: None }) && row.is_some_and(|row| !creates_first(row))
+        {
+            mark_delete_first(entry);
         }
     }
 }

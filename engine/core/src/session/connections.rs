@@ -277,6 +277,22 @@ impl Session<'_> {
         Ok(self.endpoint(target, address, Some(generation.instance_id))?)
     }
 
+    /// Reaches a stored object through the configuration that its row remembers, block or no block.
+    pub async fn remembered_endpoint<'e>(
+        &'e self,
+        address: &'e Address,
+        Generation {
+            origin,
+            instance_id,
+            ..
+        }: &Generation,
+    ) -> Result<Endpoint<'e>, Diagnostics> {
+        let schema = self.stored_schema(address, origin).await?;
+        let connection = self.connect_remembered(&origin.provider).await?;
+        let target = Target::new(connection, schema, origin.mode);
+        Ok(self.endpoint(target, address, Some(*instance_id))?)
+    }
+
     /// Tells every configured provider that the run is over.
     pub async fn disconnect(&self) {
         let declared = self.connections.declared.take().into_values();

@@ -11,6 +11,7 @@ use purlin_model::store::{PlanFiles, Store, StoreResult, StoredPlan};
 use purlin_model::{Diagnostic, Diagnostics, StageId, Timestamp};
 
 use super::{Cleanup, STACK_PREFIX, Suite, TestEvent, TestHost};
+use crate::session::name_some;
 use crate::{Context, PlanOptions, PlanRequest, Source};
 
 /// Where a plan's files keep its [`Maker`]. No real file has a NUL in its name.
@@ -83,7 +84,8 @@ pub(super) async fn own(suite: &Suite<'_, impl TestHost>, stage: &StageId) -> bo
     }
 }
 
-/// Destroys the stages that tests of this folder have left and no suite is using, latest first.
+/// Finds the stages that tests of this folder have left and no suite is using. They are destroyed,
+/// latest first, only on request: today's credentials may reach another account, and namesakes in it.
 pub(super) async fn inherited(suite: &Suite<'_, impl TestHost>) -> bool {
     let store = &*suite.context.store;
     let find = async {
@@ -103,6 +105,15 @@ pub(super) async fn inherited(suite: &Suite<'_, impl TestHost>) -> bool {
         Ok(found) => found,
         Err(error) => return fail(suite, error.into()).await,
     };
+    if !suite.request.clean_up && !found.is_empty() {
+        let runs = found
+            .iter()
+            .map(|last| format!("{}/{}", last.maker.file, last.maker.name));
+        let summary = format!("earlier tests left objects behind: {}", name_some(runs));
+        let error = Diagnostic::error("test_leftovers", summary)
+            .with_help("With the credentials that those tests had, run `purlin test -clean-up`.");
+        return fail(suite, error.into()).await;
+    }
     found.sort_by_key(|last| (last.started_at, last.maker.position));
     let mut all_gone = true;
     for last in found.iter().rev() {

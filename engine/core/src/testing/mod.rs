@@ -47,6 +47,8 @@ pub struct TestRequest {
     pub filters: Vec<String>,
     pub variables: VariableInputs,
     pub verbose: bool,
+    /// Only destroy what earlier suites left.
+    pub clean_up: bool,
 }
 
 /// From best to worst. A file is as bad as its worst run.
@@ -116,7 +118,7 @@ pub async fn validate_test(context: &Context, source: Source<'_>, stage: &str) -
     (crate::validate(&context, source, stage, &variables).await).diagnostics
 }
 
-/// Destroys what earlier suites left in this folder, and then runs each file and cleans up after it.
+/// Runs each file and cleans up after it, or else cleans up after earlier suites.
 pub async fn run_tests(context: &Context, host: &impl TestHost, request: &TestRequest) -> Outcome {
     let mut suite = Suite {
         context,
@@ -127,11 +129,13 @@ pub async fn run_tests(context: &Context, host: &impl TestHost, request: &TestRe
         variables: Default::default(),
     };
     let mut passed = cleanup::inherited(&suite).await;
-    let Some(files) = suite.find_files().await else {
-        return Outcome::Failed;
-    };
-    for file in &files {
-        passed &= suite.run_file(file).await;
+    if !request.clean_up {
+        let Some(files) = suite.find_files().await else {
+            return Outcome::Failed;
+        };
+        for file in &files {
+            passed &= suite.run_file(file).await;
+        }
     }
     match passed {
         _ if context.interrupt.is_stopped() => Outcome::Interrupted,

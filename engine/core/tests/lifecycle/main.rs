@@ -6,6 +6,7 @@ mod support;
 
 mod adoption;
 mod basics;
+mod bridged;
 mod concurrency;
 mod cycles;
 mod data;

@@ -141,3 +141,28 @@ fn a_lost_create_is_sought_through_the_provider_block_that_sent_it() {
     let run = w.apply(&config("us"));
     run.calls("R(A2); C(A2); R(A1); D(A1)").rows("A2 created");
 }
+
+fn in_region(region: &str) -> String {
+    format!(r#"provider "t" {{ region = "{region}" }}; A {{}}"#)
+}
+
+#[test]
+fn new_provider_settings_may_not_lose_sight_of_an_object() {
+    let mut w = World::of("read");
+    w.apply(&in_region("eu"));
+    let run = w.flags("-refresh").attempt(&in_region("us"));
+    run.refused("provider_moved", "A");
+    w.cloud(|cloud| cloud.objects.clear());
+    w.flags("-refresh").plan(&in_region("us")).planned("A +");
+}
+
+#[test]
+fn an_object_under_another_provider_block_is_replaced_only_if_it_still_exists() {
+    let mut w = World::of("read");
+    w.apply(&in_region("eu"));
+    let aliased = r#"provider "t" { region = "eu" }; provider "t" { alias = "us"; region = "us" }
+                     A { provider = t.us }"#;
+    w.plan(aliased).planned("A +/-");
+    w.cloud(|cloud| cloud.objects.clear());
+    w.plan(aliased).planned("A +");
+}

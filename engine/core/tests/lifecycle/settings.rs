@@ -86,3 +86,24 @@ fn a_blocks_timeout_wins_over_the_runs() {
     run.failed("call_timeout", "B")
         .rows("A1 created, B1 creating");
 }
+
+#[test]
+fn prevent_destroy_covers_the_old_object_of_an_unfinished_replacement() {
+    let mut w = World::new();
+    w.apply("A { k = 1 }");
+    w.fault("C(A2)", FailBefore).attempt("A { k = 2 }");
+    let protected = "A { k = 2; lifecycle { prevent_destroy = true } }";
+    w.attempt(protected).refused("policy_denied", "A").calls("");
+    let run = w.flags("-destroy").attempt(protected);
+    run.refused("policy_denied", "A").calls("");
+}
+
+#[test]
+fn a_failed_update_keeps_the_former_secret_hidden() {
+    let mut w = World::new();
+    w.apply(r#"A { v = sensitive("hush") }"#);
+    w.fault("U(A1)", FailBefore).attempt(r#"A { v = "open" }"#);
+    let plan = w.plan(r#"A { v = "open" }"#).plan.unwrap();
+    let before = plan.entries[0].change.as_ref().unwrap().before.as_ref();
+    assert!(before.unwrap().attribute("v").unwrap().marks().sensitive);
+}

@@ -24,6 +24,8 @@ pub struct Remote {
     pub inputs: Value,
     pub bindings: Bindings,
     pub out: String,
+    /// A read through any other finds nothing.
+    pub region: String,
 }
 
 impl Cloud {
@@ -36,6 +38,7 @@ impl Cloud {
             inputs: Value::object(unset.into_iter().chain([("name".to_owned(), name.into())])),
             bindings: Bindings::new(),
             out: String::new(),
+            region: String::new(),
         };
         self.objects.insert(name.to_owned(), remote);
     }
@@ -72,7 +75,7 @@ impl Cloud {
         let Some(id) = Self::id_for(request) else {
             return Finding::CannotTell;
         };
-        match self.objects.get(&id) {
+        match self.objects.get(&id).filter(|o| o.region == request.region) {
             None => Finding::Absent,
             Some(remote) => Finding::Found {
                 object: describe(&id, remote),
@@ -110,6 +113,7 @@ impl Cloud {
             inputs: request.inputs.clone(),
             bindings: request.bindings.clone(),
             out,
+            region: request.region.clone(),
         };
         if placeholder {
             // A placeholder has what cannot change later, and uses nothing yet.

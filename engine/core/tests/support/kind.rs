@@ -28,12 +28,14 @@ pub struct Kind {
     pub restless: bool,
     /// `diff` foresees `out`.
     pub plans: bool,
+    /// Has the traits of a Terraform provider's type.
+    pub bridged: bool,
 }
 
 const TRIGGERS: [&str; 2] = ["k", "name"];
 
 impl Kind {
-    fn features(&mut self) -> [(&'static str, &mut bool); 10] {
+    fn features(&mut self) -> [(&'static str, &mut bool); 11] {
         [
             ("read", &mut self.read),
             ("pre", &mut self.pre),
@@ -45,6 +47,7 @@ impl Kind {
             ("strict", &mut self.strict),
             ("restless", &mut self.restless),
             ("plans", &mut self.plans),
+            ("bridged", &mut self.bridged),
         ]
     }
 
@@ -130,6 +133,8 @@ pub fn schema(block: BlockKind, type_name: &str, version: u64) -> TypeSchema {
             delete_first: kind.df,
             create_not_repeatable: kind.once,
             has_local_mode: kind.modes,
+            unmarked: kind.bridged,
+            abandons_failed_creates: kind.bridged,
             ..Traits::default()
         },
     }

@@ -40,6 +40,7 @@ pub async fn test(run: &Run, request: pb::TestRequest) -> Result<Outcome, Diagno
         filters: request.filters,
         variables: request::variables(request.variables, &scope.caller)?,
         verbose: request.verbose,
+        clean_up: request.clean_up,
     };
     let host = Host {
         run,

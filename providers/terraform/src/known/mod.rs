@@ -81,6 +81,18 @@ impl Known {
         Some(id)
     }
 
+    /// The two accounts, if a read by name found an object in another one than it was made in.
+    pub fn other_account<'v>(&self, stored: &'v Value, read: &'v Value) -> Option<[&'v str; 2]> {
+        let account = |state| {
+            text(state, "arn")?
+                .split(':')
+                .nth(4)
+                .filter(|a| !a.is_empty())
+        };
+        let [was, now] = [account(stored)?, account(read)?];
+        (matches!(self.naming, Naming::Aws { .. }) && was != now).then_some([was, now])
+    }
+
     pub fn physical_id(&self, state: &Value, identity: Option<&Value>) -> Option<String> {
         match self.naming {
             Naming::Nothing => None,
@@ -190,5 +202,17 @@ mod tests {
             );
             assert!(seen.insert(name), "{line}");
         }
+    }
+
+    #[test]
+    fn a_namesake_in_another_account_is_not_the_object() {
+        let role = |account| object(&[("arn", &format!("arn:aws:iam::{account}:role/app"))]);
+        let (known, own) = (known("hashicorp/aws", "aws_iam_role"), role("111"));
+        assert_eq!(
+            known.other_account(&own, &role("222")),
+            Some(["111", "222"])
+        );
+        assert_eq!(known.other_account(&own, &own), None);
+        assert_eq!(known.other_account(&object(&[]), &own), None);
     }
 }

@@ -144,10 +144,13 @@ impl Call<'_> {
     /// Terraform reads an object before it deletes it, and providers rely on that: some call an
     /// object gone once it is no longer the one they made, and would delete it all the same.
     pub async fn delete(&self, stored: Option<pb::ObjectState>) -> Result<()> {
-        let prior = self.load(stored).await?;
-        if prior.state.is_null() || self.is_gone(&prior).await {
+        let stored = self.load(stored).await?;
+        if stored.state.is_null() {
             return Ok(());
         }
+        let Some(prior) = self.refresh(stored).await? else {
+            return Ok(());
+        };
         let mut plan = Plan {
             state: self.null(),
             private: prior.private.clone(),

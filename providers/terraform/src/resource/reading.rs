@@ -84,6 +84,14 @@ impl Call<'_> {
         if state.is_null() {
             return Ok(None);
         }
+        if let Some([was, now]) = self.schema.known.other_account(&object.state, &state) {
+            let summary = format!(
+                "this {} is in account {was}, but {now} answered",
+                self.name()
+            );
+            return Err(Failure::new("wrong_account", summary)
+                .help("Use the credentials of its own account. The object found was left alone."));
+        }
         if let Some(instance) = &self.instance {
             instance.note_fresh(&self.schema.name, &state);
         }

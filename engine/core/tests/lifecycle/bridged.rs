@@ -1,0 +1,46 @@
+//! Types with the traits of Terraform's: no owner's marks, and no work taken up halfway.
+
+use crate::harness::*;
+
+fn world() -> World {
+    World::of("read_df_bridged")
+}
+
+#[test]
+fn undoing_an_edit_calls_off_a_replacement_that_made_nothing() {
+    let create_first = "lifecycle { create_before_destroy = true }";
+    for (failing, settings) in [("D(A1)", ""), ("C(A2)", create_first)] {
+        let (mut w, config) = (world(), |k| format!("A {{ k = {k}; {settings} }}"));
+        w.apply(&config(1));
+        w.fault(failing, FailBefore).attempt(&config(2));
+        w.apply(&config(1)).planned("").rows("A1 created");
+        assert_eq!(w.objects().len(), 1);
+    }
+}
+
+#[test]
+fn a_failed_delete_is_called_off_only_if_the_object_is_still_there() {
+    for (fault, planned) in [(FailBefore, ""), (FailAfter, "A +")] {
+        let mut w = world();
+        w.apply("A {}");
+        w.fault("D(A1)", fault).attempt("locals {}");
+        w.plan("A {}").planned(planned);
+    }
+}
+
+#[test]
+fn a_removed_object_goes_before_another_of_its_type_is_created() {
+    let mut w = world().with('E', "plain");
+    w.apply("A {}; E { ref = A.id }");
+    let run = w.apply("B {}; E { ref = B.id }");
+    run.calls("D(A1); C(B1); F(E1); U(E1)");
+    w.apply("E {}").calls("U(E1); D(B1)");
+}
+
+#[test]
+fn create_before_destroy_keeps_a_removed_object_until_last() {
+    let mut w = world().with('E', "plain");
+    w.apply("A { lifecycle { create_before_destroy = true } }; E { ref = A.id }");
+    let run = w.apply("B {}; E { ref = B.id }");
+    run.calls("C(B1); F(E1); U(E1); D(A1)");
+}
