@@ -73,7 +73,12 @@ impl Known {
         let mut id = pieces.next()?.to_owned();
         for piece in pieces {
             let (name, after) = piece.split_once('}')?;
-            id.extend([text(object, name)?, after]);
+            let part = match name.split_once('=') {
+                Some((name, default)) if object.get(name).is_null() => default,
+                Some((name, _)) => text(object, name)?,
+                None => text(object, name)?,
+            };
+            id.extend([part, after]);
         }
         if let Some(region) = text(object, "region").filter(|_| self.regional) {
             id.extend(["@", region]);
@@ -156,6 +161,11 @@ mod tests {
         let id = policy.import_id(&object(&[("role", "web"), ("name", "logs")]));
         assert_eq!(id.as_deref(), Some("web:logs"));
         assert_eq!(policy.import_id(&object(&[("role", "web")])), None);
+        let rule = known("hashicorp/aws", "aws_cloudwatch_event_rule");
+        assert_eq!(
+            rule.import_id(&object(&[("name", "e")])).as_deref(),
+            Some("default/e")
+        );
         let other = known("hashicorp/aws", "aws_other");
         assert_eq!(other.import_id(&object(&[("id", "x")])), None);
     }

@@ -47,7 +47,7 @@ impl Call<'_> {
     /// The object that a create with these inputs would have made, with the id that found it.
     async fn guess(&self, inputs: pb::Value) -> Result<Option<pb::ObjectState>> {
         // The id is going to be shown.
-        let public = self.inputs(Some(&without_secrets(inputs)))?;
+        let public = self.inputs(Some(&secrets_as_unknown(inputs)))?;
         let Some(id) = self.schema.known.import_id(&public) else {
             return Ok(None);
         };
@@ -157,9 +157,13 @@ impl Call<'_> {
     }
 }
 
-fn without_secrets(mut inputs: pb::Value) -> pb::Value {
+fn secrets_as_unknown(mut inputs: pb::Value) -> pb::Value {
     if let Some(pb::value::Kind::Object(object)) = &mut inputs.kind {
-        (object.attributes).retain(|_, input| !(inputs.sensitive || input.sensitive));
+        for input in object.attributes.values_mut() {
+            if inputs.sensitive || input.sensitive {
+                input.kind = Some(pb::value::Kind::Unknown(Default::default()));
+            }
+        }
     }
     inputs
 }
