@@ -174,12 +174,14 @@ fn a_push_is_refused_once_the_peer_has_applied_again() {
 const PROVIDERS: &str = r#"
 resource "random_pet" "login" {}
 data "local_file" "address" { filename = "address.txt" }
+ephemeral "random_password" "login" { length = 8 }
 provider "tls" {
   alias    = "through"
   for_each = toset(["a", "b"])
   proxy {
     url      = data.local_file.address.content
     username = "${random_pet.login.id}-${each.key}"
+    password = ephemeral.random_password.login.result
   }
 }
 "#;
@@ -265,6 +267,24 @@ fn an_imported_row_needs_its_provider_block_until_the_first_apply() {
     sandbox.write("own/main.tf", OWN);
     sandbox.apply().says("2 destroyed");
     sandbox.write("own/main.tf", "locals {}");
+    sandbox.apply().says("1 destroyed");
+}
+
+#[test]
+fn a_provider_that_only_the_state_has_must_be_installed_to_delete_its_objects() {
+    let sandbox = Sandbox::with(r#"resource "null_resource" "gone" {}"#);
+    ok(&sandbox, Sandbox::tofu, "init");
+    ok(&sandbox, Sandbox::tofu, "apply -auto-approve");
+    fs::remove_file(sandbox.path(".terraform.lock.hcl")).unwrap();
+    sandbox.write("main.tf", "locals {}");
+    let refused = sandbox.run("state import terraform.tfstate");
+    refused
+        .failed_with("missing_provider")
+        .says("required_providers");
+    let required = r#"required_providers { null = { source = "hashicorp/null" } }"#;
+    sandbox.write("main.tf", format!("terraform {{\n{required}\n}}"));
+    sandbox.init();
+    sandbox.ok("state import terraform.tfstate");
     sandbox.apply().says("1 destroyed");
 }
 

@@ -52,7 +52,15 @@ pub(crate) async fn resolve(
     if let Some(address) = in_use(session).find(fits) {
         return Ok((source, address.with_key(stored.key.clone())));
     }
-    if !takes_no_settings(session, &source).await? {
+    // `init` installs only what the configuration names.
+    let unlisted = |error: Diagnostic| match error.code.as_str() {
+        "missing_provider" => error.with_help(format!(
+            "It manages {users}. Add it to required_providers, and run `purlin init`."
+        )),
+        _ => error,
+    };
+    let is_bare = takes_no_settings(session, &source).await;
+    if !is_bare.map_err(|errors| Diagnostics::from_iter(errors.into_iter().map(unlisted)))? {
         return Err(not_configured(stored, users).into());
     }
     let address = ProviderAddress::new(source.name(), None);
