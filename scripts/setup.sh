@@ -69,19 +69,20 @@ has_libclang() {
 
 # Debian keeps the server's programs off PATH.
 lacks_postgresql() { [[ $1 == tests ]] && ! has initdb && ! any_exists /usr/lib/postgresql/*/bin/initdb; }
+lacks_gpg() { [[ $1 == tests ]] && ! { has gpg && has gpg-agent; }; }
 
 # need_system_packages build|tests
 need_system_packages() {
-  has_compilers && has_libclang && ! lacks_postgresql "$1" && return
-  local install compilers libclang postgresql=postgresql as_root=(env)
+  has_compilers && has_libclang && ! lacks_postgresql "$1" && ! lacks_gpg "$1" && return
+  local install compilers libclang postgresql=postgresql gpg=gnupg as_root=(env)
   if has apt-get; then
     install=(apt-get install -y --no-install-recommends) compilers=(build-essential) libclang=libclang-dev
   elif has dnf; then
-    install=(dnf install -y) compilers=(gcc gcc-c++) libclang=clang-devel postgresql=postgresql-server
+    install=(dnf install -y) compilers=(gcc gcc-c++) libclang=clang-devel postgresql=postgresql-server gpg=gnupg2
   elif has pacman; then
     install=(pacman -S --needed --noconfirm) compilers=(gcc) libclang=clang
   elif has_compilers && has_libclang; then
-    fail "the tests need PostgreSQL's server." "Install it, put initdb on PATH, then run this again."
+    fail "the tests need PostgreSQL's server and GnuPG." "Install them, put initdb on PATH, then run this again."
   else
     fail "Purlin needs a C and C++ compiler, and libclang with its headers." \
       "Install them (on macOS: xcode-select --install), then run this again." \
@@ -90,6 +91,7 @@ need_system_packages() {
   has_compilers || install+=("${compilers[@]}")
   has_libclang || install+=("$libclang")
   ! lacks_postgresql "$1" || install+=("$postgresql")
+  ! lacks_gpg "$1" || install+=("$gpg")
 
   local by_hand="Run this as root, then try again: ${install[*]}"
   if [[ $(id -u) != 0 ]]; then
