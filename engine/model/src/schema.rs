@@ -90,6 +90,7 @@ pub struct Traits {
     pub unmarked: bool,
     pub own_ignore_changes: bool,
     pub abandons_failed_creates: bool,
+    pub read_before_delete: bool,
 }
 
 impl Presence {

@@ -37,6 +37,10 @@ impl Failure {
         Self::bug("provider_invalid_reply", summary).detail(problem.to_string())
     }
 
+    pub fn is(&self, code: &str) -> bool {
+        self.0.iter().any(|error| error.code == code)
+    }
+
     pub fn detail(self, detail: impl Into<String>) -> Self {
         self.amend(|first| first.detail = detail.into())
     }

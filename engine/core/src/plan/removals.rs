@@ -1,7 +1,7 @@
 //! Plans the rows that are no longer declared, or in a destroy, all of them.
 
 use purlin_model::plan::{Change, Entry, Goal, Reason, Work};
-use purlin_model::row::{Creation, Row};
+use purlin_model::row::{Creation, Generation, Row};
 use purlin_model::{Address, Diagnostic, Diagnostics};
 
 use super::walk::Walked;
@@ -49,6 +49,10 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
     } else {
         let mut row = observe::upgrade(planner.session, address, resource).await?;
         answers::apply(planner, address, &mut row, false).await?;
+        if !planner.options.skip_refresh {
+            freshen(planner, address, &mut row.current).await?;
+            change.before = Some(row.current.value());
+        }
         if (row.generations()).any(|g| g.creation().is_some_and(Creation::is_in_doubt)) {
             planner.session.report(unknown_outcome(address));
         }
@@ -61,6 +65,28 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
         revised,
         Some(change),
     ))
+}
+
+/// Some types can delete only with their latest attributes, such as a version token. An object that
+/// is gone stays on record, and its delete has nothing to do.
+async fn freshen(
+    planner: &Planner<'_>,
+    address: &Address,
+    doomed: &mut Generation,
+) -> Fallible<()> {
+    let schema = planner
+        .session
+        .stored_schema(address, &doomed.origin)
+        .await?;
+    if schema.traits.read_before_delete && doomed.object().is_some() {
+        let endpoint = planner.session.stored_endpoint(address, doomed).await?;
+        let mut seen = doomed.clone();
+        observe::refresh(&endpoint, &mut seen).await?;
+        if seen.object().is_some() {
+            *doomed = seen;
+        }
+    }
+    Ok(())
 }
 
 fn unknown_outcome(address: &Address) -> Diagnostic {

@@ -44,3 +44,14 @@ fn create_before_destroy_keeps_a_removed_object_until_last() {
     let run = w.apply("B {}; E { ref = B.id }");
     run.calls("C(B1); F(E1); U(E1); D(A1)");
 }
+
+#[test]
+fn a_delete_gets_the_object_as_its_plan_found_it() {
+    let mut w = world();
+    w.apply("A { v = 1 }");
+    let id = w.stored("A", "id");
+    w.cloud(|cloud| cloud.alter(&id, "altered"));
+    let run = w.flags("-refresh").apply("locals {}");
+    let object = run.call("D(A1)").object.as_ref().unwrap();
+    assert_eq!(crate::support::text(&object.attributes, "out"), "altered");
+}

@@ -135,6 +135,7 @@ pub fn schema(block: BlockKind, type_name: &str, version: u64) -> TypeSchema {
             has_local_mode: kind.modes,
             unmarked: kind.bridged,
             abandons_failed_creates: kind.bridged,
+            read_before_delete: kind.bridged,
             ..Traits::default()
         },
     }

@@ -115,6 +115,7 @@ fn traits(lifecycle: pb::Lifecycle) -> Traits {
         unmarked: lifecycle.unmarked,
         own_ignore_changes: lifecycle.own_ignore_changes,
         abandons_failed_creates: lifecycle.abandons_failed_creates,
+        read_before_delete: lifecycle.read_before_delete,
     }
 }
 

@@ -4,6 +4,7 @@ use prost::bytes::Bytes;
 use purlin_proto::v1::{self as pb, Verdict};
 
 use super::Object;
+use super::reading::WRONG_ACCOUNT;
 use crate::call::Call;
 use crate::failure::{Failure, Result};
 use crate::host::{self, ABILITIES};
@@ -144,13 +145,16 @@ impl Call<'_> {
     /// Terraform reads an object before it deletes it, and providers rely on that: some call an
     /// object gone once it is no longer the one they made, and would delete it all the same.
     pub async fn delete(&self, stored: Option<pb::ObjectState>) -> Result<()> {
-        let stored = self.load(stored).await?;
-        if stored.state.is_null() {
+        let prior = self.load(stored).await?;
+        if prior.state.is_null() {
             return Ok(());
         }
-        let Some(prior) = self.refresh(stored).await? else {
-            return Ok(());
-        };
+        // What the read finds is not passed on: by now it may include a successor's parts.
+        match self.refresh(prior.clone()).await {
+            Ok(None) => return Ok(()),
+            Err(failure) if failure.is(WRONG_ACCOUNT) => return Err(failure),
+            _ => {}
+        }
         let mut plan = Plan {
             state: self.null(),
             private: prior.private.clone(),

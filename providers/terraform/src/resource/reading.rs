@@ -10,6 +10,8 @@ use crate::process::Method;
 use crate::tfplugin as tf;
 use crate::value::engine;
 
+pub(super) const WRONG_ACCOUNT: &str = "wrong_account";
+
 impl Call<'_> {
     pub async fn read(&self, request: pb::ReadRequest) -> Result<pb::ReadResponse> {
         let reply = |finding: Finding, state, observed_inputs| pb::ReadResponse {
@@ -89,7 +91,7 @@ impl Call<'_> {
                 "this {} is in account {was}, but {now} answered",
                 self.name()
             );
-            return Err(Failure::new("wrong_account", summary)
+            return Err(Failure::new(WRONG_ACCOUNT, summary)
                 .help("Use the credentials of its own account. The object found was left alone."));
         }
         if let Some(instance) = &self.instance {

@@ -28,6 +28,7 @@ pub fn type_schema(kind: TypeKind, schema: &TypeSchema) -> pb::TypeSchema {
             unmarked: resource,
             own_ignore_changes: resource,
             abandons_failed_creates: resource,
+            read_before_delete: resource,
             own_timeouts: true,
             ..Default::default()
         }),
