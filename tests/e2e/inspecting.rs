@@ -50,8 +50,9 @@ fn looking_before_any_apply_finds_nothing() {
 #[test]
 fn version_and_help_need_no_configuration() {
     let sandbox = Sandbox::new();
+    let before = sandbox.files(sandbox.root());
     sandbox.ok("--version").says(env!("CARGO_PKG_VERSION"));
     sandbox.ok("--help").says("apply").says("destroy");
     sandbox.ok("apply -help").says("-auto-approve");
-    assert_eq!(sandbox.files(sandbox.root()), [""; 0]);
+    assert_eq!(sandbox.files(sandbox.root()), before);
 }

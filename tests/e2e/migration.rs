@@ -232,7 +232,7 @@ fn what_the_file_calls_sensitive_stays_hidden() {
 }
 
 #[test]
-fn an_export_keeps_the_lineage_and_raises_the_serial_only_for_a_change() {
+fn an_export_keeps_the_lineage_and_raises_the_serial_by_one() {
     let version = |sandbox: &Sandbox| {
         let file = sandbox.ok("state export").json();
         (file["lineage"].clone(), file["serial"].as_u64().unwrap())
@@ -242,7 +242,7 @@ fn an_export_keeps_the_lineage_and_raises_the_serial_only_for_a_change() {
     assert_eq!(version(&sandbox).1, 8);
     sandbox.edit("main.tf", "first", "second");
     sandbox.apply();
-    assert_eq!(version(&sandbox), (json!("ancestry"), 11));
+    assert_eq!(version(&sandbox), (json!("ancestry"), 8));
 
     let own = Sandbox::with(ONE);
     own.run("state export").failed_with("no_state");
@@ -250,7 +250,7 @@ fn an_export_keeps_the_lineage_and_raises_the_serial_only_for_a_change() {
     let (lineage, serial) = version(&own);
     own.destroy();
     assert_ne!(lineage, json!(""));
-    assert_eq!(version(&own), (lineage, serial + 3));
+    assert_eq!(version(&own), (lineage, serial));
 }
 
 #[test]
@@ -316,9 +316,21 @@ fn a_fresh_checkout_of_an_imported_stage_stops_and_a_new_stage_does_not() {
     let checkout = Sandbox::with(ONE);
     let list = sandbox.read("purlin.imported").replace('\n', "\r\n");
     checkout.write("purlin.imported", &list);
-    checkout.run("plan").failed_with("state_elsewhere");
+    for command in ["plan", "output -json", "state list", "show"] {
+        checkout.run(command).failed_with("state_elsewhere");
+    }
     checkout.write("in.json", sandbox.ok("state export").stdout);
     checkout.ok("state import in.json");
     checkout.assert_plan_is_empty();
     assert_eq!(checkout.read("purlin.imported"), list);
+}
+
+#[test]
+fn one_state_is_not_imported_into_two_stages() {
+    let sandbox = imported(ONE, &one());
+    sandbox.write("again.json", one());
+    let second = sandbox.run("state import -stage=prod again.json");
+    second.failed_with("already_imported").says("default");
+    let insisted = sandbox.ok("state import -stage=prod -replace again.json");
+    insisted.says("into stage \"prod\"");
 }

@@ -155,3 +155,23 @@ fn a_data_source_waits_for_its_own_module_instance_and_for_a_calls_depends_on() 
     let plan = sandbox.ok("plan -replace=terraform_data.first");
     plan.says("module.m[0].data.null_data_source.d will");
 }
+
+#[test]
+fn renaming_terraform_data_leaves_its_readers_alone() {
+    let config = |name: &str| {
+        format!(
+            r#"resource "terraform_data" "{name}" {{ input = 1 }}
+               resource "terraform_data" "reader" {{ triggers_replace = terraform_data.{name}.output }}
+               moved {{
+                 from = terraform_data.a
+                 to   = terraform_data.b
+               }}"#
+        )
+    };
+    let sandbox = Sandbox::with(&config("a"));
+    sandbox.apply();
+    sandbox.write("main.tf", config("b"));
+    sandbox
+        .ok("plan")
+        .says("0 to add, 0 to change, 0 to destroy");
+}

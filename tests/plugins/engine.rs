@@ -125,9 +125,10 @@ async fn even_an_empty_request_is_answered_with_events_from_start_to_done() {
 #[test]
 fn nothing_is_created_in_a_folder_without_a_configuration() {
     let sandbox = Sandbox::new();
+    let before = sandbox.files(sandbox.root());
     for command in ["apply -auto-approve", "state list", "output"] {
         sandbox.run(command).failed_with("no_configuration");
     }
     assert_nothing_is_left(&sandbox);
-    assert!(!sandbox.exists(".purlin") && sandbox.files(sandbox.root()).is_empty());
+    assert!(!sandbox.exists(".purlin") && sandbox.files(sandbox.root()) == before);
 }

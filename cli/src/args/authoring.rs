@@ -27,6 +27,8 @@ pub struct Init {
     backend: bool,
     #[arg(long, hide = true)]
     reconfigure: bool,
+    #[arg(long, hide = true)]
+    backend_config: Vec<String>,
     #[command(flatten)]
     _locking: Locking,
 }

@@ -49,7 +49,7 @@ pub async fn import(context: &Context, flags: StateImport) -> Result<Exit> {
             return Ok(exit);
         }
     }
-    (context.console).print(&render::import(&planned.edits, flags.dry_run));
+    (context.console).print(&render::import(&planned.edits, &plan.stage, flags.dry_run));
     if listed {
         let file = imported_stages::FILE;
         context.advise(&format!(

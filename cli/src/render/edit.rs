@@ -45,7 +45,7 @@ pub fn edit(goal: Goal, entries: &[PlanEntry], dry_run: bool) -> String {
     out
 }
 
-pub fn import(entries: &[PlanEntry], dry_run: bool) -> String {
+pub fn import(entries: &[PlanEntry], stage: &str, dry_run: bool) -> String {
     let (import, forget) = match dry_run {
         true => ("Would import", "Would forget"),
         false => ("Imported", "Forgot"),
@@ -64,7 +64,7 @@ pub fn import(entries: &[PlanEntry], dry_run: bool) -> String {
         let count = imported.len();
         put!(
             out,
-            "{import} {count} resource instance(s). No object was changed.\n"
+            "{import} {count} resource instance(s) into stage {stage:?}. No object was changed.\n"
         );
     }
     out

@@ -31,7 +31,9 @@ pub use context::{
     StateEdit,
 };
 pub use functions::provider_functions;
-pub use migration::{Export, ExportOptions, Reader, export, refuse_overlooked_state};
+pub use migration::{
+    Export, ExportOptions, Reader, export, refuse_overlooked_state, refuse_state_elsewhere,
+};
 pub use mock::{MockProviders, MockValues};
 pub use plan::{ImportRequest, plan_import};
 pub use plan::{Proposal, plan, plan_edit, propose};

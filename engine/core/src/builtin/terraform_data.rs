@@ -35,6 +35,8 @@ pub(super) fn schema() -> TypeSchema {
             diff: true,
             diff_creates: true,
             delete_first: true,
+            // Updating it for a rename would make its output unknown, and replace its readers.
+            unmarked: true,
             stable_attributes: ["id".to_owned()].into(),
             replace_triggers: [TRIGGERS.to_owned()].into(),
             // No call waits for anything.

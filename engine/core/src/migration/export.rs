@@ -57,7 +57,7 @@ pub async fn export(
     let store = &*context.store;
     let Snapshot { rows, outputs } = store.snapshot(stage).await?;
     let history = store.history(stage).await?;
-    let (Some(last), Some(first)) = (history.first(), history.last()) else {
+    let Some(first) = history.last() else {
         let summary = format!("stage {:?} has no state to export", stage.stage);
         let help = "Check the folder and the stage. `purlin workspace list` shows the stages.";
         return Err(Diagnostic::error("no_state", summary)
@@ -101,7 +101,7 @@ pub async fn export(
     if warnings.has_errors() {
         return Err(warnings);
     }
-    let lineage = lineage::next(store, first, last).await?;
+    let lineage = lineage::exported(store, first).await?;
     let file = StateFile {
         version: statefile::VERSION,
         terraform_version: purlin_lang::language_version(),

@@ -60,8 +60,22 @@ pub async fn refuse_overlooked_state(
         return Ok(());
     };
     let sign = "the configuration says where Terraform keeps its own";
-    let error = not_imported(stage, sign, "tofu state pull | purlin state import -");
-    Err(error.at(block))
+    let name = &stage.stage;
+    let command =
+        format!("TF_WORKSPACE={name} tofu state pull | purlin state import -stage={name} -");
+    Err(not_imported(stage, sign, &command).at(block))
+}
+
+/// For commands that only read: a script must not take a fresh checkout for an empty stage.
+pub async fn refuse_state_elsewhere(
+    store: &dyn Store,
+    files: &dyn Files,
+    stage: &StageId,
+) -> Result<(), Diagnostic> {
+    match imported(files)?.contains(&stage.stage) && !has_state(store, stage).await? {
+        true => Err(state_elsewhere(&stage.stage)),
+        false => Ok(()),
+    }
 }
 
 /// A stage that was destroyed has state. One whose only import never landed has none.

@@ -7,5 +7,5 @@ pub(crate) mod objects;
 pub(crate) mod providers;
 
 pub use self::export::{Export, ExportOptions, Reader, export};
-pub use self::guard::refuse_overlooked_state;
-pub(crate) use self::lineage::setting_for;
+pub use self::guard::{refuse_overlooked_state, refuse_state_elsewhere};
+pub(crate) use self::lineage::{refuse_second_import, setting_for};

@@ -57,6 +57,9 @@ pub async fn plan_import(
         serial: file.serial,
         from_opentofu: objects.keys().any(is_opentofus),
     };
+    if !request.replace {
+        crate::migration::refuse_second_import(&*context.store, stage, &lineage).await?;
+    }
 
     let mut surroundings = source.surroundings(stage);
     surroundings.planned_at = Some(context.clock.now());

@@ -15,7 +15,7 @@ pub async fn state(
     engine: &Engine,
     request: pb::DescribeStateRequest,
 ) -> Result<Pages, Diagnostic> {
-    let (state, stage) = queries::locate(engine, request.scope).await?;
+    let (state, stage) = queries::locate_state(engine, request.scope).await?;
     let snapshot = state.store.snapshot(&stage).await?;
     let items = (snapshot.rows.into_iter()).flat_map(|(at, stored)| Item::all_of(&at, &stored.row));
     let overview = description::state_overview(&snapshot.outputs);

@@ -36,10 +36,8 @@ pub async fn plan_import(
             state.stacks.resolve(folder, naming, Purpose::Plan).await?
         }
     };
-    let stage = StageId::new(stack, scope.stage);
-    purlin_core::refuse_test_stage(&stage)?;
     let request = ImportRequest {
-        stage,
+        stage: StageId::new(stack, scope.stage),
         variables,
         file: import.file,
         replace: import.replace,

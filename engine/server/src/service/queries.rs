@@ -9,6 +9,7 @@ use purlin_proto::v1 as pb;
 use super::configuration::Configuration;
 use super::stacks::Purpose;
 use super::{BATCH_BYTES, Engine, State};
+use crate::files::DiskFiles;
 use crate::wire::request::{self, Scope};
 use crate::wire::value::Sensitive;
 use crate::wire::{self, state};
@@ -41,13 +42,24 @@ pub async fn locate(
     Ok((state, stage(state, &scope).await?))
 }
 
+/// As [`locate`], for a call that would show the stage as empty if its state were elsewhere.
+pub async fn locate_state(
+    engine: &Engine,
+    scope: Option<pb::Scope>,
+) -> Result<(&State, StageId), Diagnostic> {
+    let files = DiskFiles::new(&request::scope(scope.clone())?.caller, Default::default());
+    let (state, stage) = locate(engine, scope).await?;
+    purlin_core::refuse_state_elsewhere(&*state.store, &files, &stage).await?;
+    Ok((state, stage))
+}
+
 pub async fn list_rows(
     engine: &Engine,
     request: pb::ListRowsRequest,
 ) -> Result<BoxStream<'static, pb::ListRowsResponse>, Diagnostic> {
     let prefixes = request.addresses.iter().map(|text| request::address(text));
     let prefixes: Vec<AddressPrefix> = prefixes.collect::<Result<_, _>>()?;
-    let (state, stage) = locate(engine, request.scope).await?;
+    let (state, stage) = locate_state(engine, request.scope).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let mut rows = Vec::from_iter(state.store.snapshot(&stage).await?.rows);
     rows.sort_by(|(a, _), (b, _)| a.listing_order(b));
@@ -84,7 +96,7 @@ pub async fn get_row(
     request: pb::GetRowRequest,
 ) -> Result<pb::GetRowResponse, Diagnostic> {
     let address = request::address(&request.address)?;
-    let (state, stage) = locate(engine, request.scope).await?;
+    let (state, stage) = locate_state(engine, request.scope).await?;
     let Some(stored) = state.store.row(&stage, &address).await? else {
         let rows = state.store.snapshot(&stage).await?.rows;
         return Err(purlin_core::not_in_state(&stage, &address, rows.keys()));
@@ -99,7 +111,7 @@ pub async fn get_outputs(
     engine: &Engine,
     request: pb::GetOutputsRequest,
 ) -> Result<pb::GetOutputsResponse, Diagnostic> {
-    let (state, stage) = locate(engine, request.scope).await?;
+    let (state, stage) = locate_state(engine, request.scope).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let outputs = state.store.outputs(&stage).await?.into_iter();
     let outputs = outputs.map(|(name, value)| (name, wire::value::encode(&value, sensitive)));
@@ -112,7 +124,7 @@ pub async fn list_history(
     engine: &Engine,
     request: pb::ListHistoryRequest,
 ) -> Result<BoxStream<'static, Result<pb::ListHistoryResponse, Diagnostic>>, Diagnostic> {
-    let (state, stage) = locate(engine, request.scope).await?;
+    let (state, stage) = locate_state(engine, request.scope).await?;
     let store = state.store.clone();
     let mut entries = store.history(&stage).await?;
     if request.limit > 0 {

@@ -49,7 +49,7 @@ impl Known {
         };
         match provider {
             _ if !OFFICIAL.contains(&namespace) => {}
-            "null" | "random" | "tls" => known.repeatable = true,
+            "null" | "random" | "time" | "tls" => known.repeatable = true,
             "local" if matches!(type_name, "local_file" | "local_sensitive_file") => {
                 known.repeatable = true;
                 known.naming = Naming::File;
