@@ -124,7 +124,11 @@ fn moves_in_and_back_out(peer: Tool) {
     push_to(&sandbox, peer, "");
     assert_eq!(plan(&sandbox, peer, ""), second);
     sandbox.ok(&format!("apply -auto-approve {CHANGES}"));
-    push_to(&sandbox, peer, "");
+    // The peer has written since the import, and nothing shows that this was only our push.
+    sandbox.write("again.json", sandbox.ok("state export").stdout);
+    let refused = peer(&sandbox, "state push again.json").run();
+    refused.exited(1).says("serial");
+    ok(&sandbox, peer, "state push -force again.json");
     assert!(is_empty(&plan(&sandbox, peer, CHANGES)));
     ok(&sandbox, peer, "show -json");
     ok(&sandbox, peer, "destroy -auto-approve");
