@@ -5,10 +5,13 @@ mod connection;
 mod credentials;
 pub mod logins;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use purlin_lang::{MemoryFiles, decode_text, is_configuration, load_purlin_block};
+use purlin_lang::{
+    MemoryFiles, decode_text, is_configuration, load_purlin_block, may_hold_purlin_block,
+};
 
 pub use self::address::Address;
 pub use self::connection::{Access, authority_from_environment};
@@ -105,9 +108,9 @@ fn declared(is_remote: bool) -> (Option<String>, Option<String>) {
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let files = Vec::from_iter(names.filter(|name| is_configuration(name)).map(|name| {
         // Opening a pipe would wait for ever. A file that is not read still hides its namesake.
-        let content = Path::new(&name)
-            .is_file()
-            .then(|| read(&name, MAX_FILE_MIB));
+        let may_hold = || File::open(&name).and_then(|file| may_hold_purlin_block(&name, file));
+        let is_wanted = Path::new(&name).is_file() && may_hold().unwrap_or(false);
+        let content = is_wanted.then(|| read(&name, MAX_FILE_MIB));
         (
             name,
             Arc::<[u8]>::from(content.and_then(Result::ok).unwrap_or_default()),

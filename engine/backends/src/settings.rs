@@ -23,7 +23,7 @@ pub fn invalid(summary: impl Into<String>) -> Diagnostic {
 impl<'a> Settings<'a> {
     pub fn new(config: &Value, surroundings: Surroundings<'a>) -> Result<Self> {
         let mut left = match config.fields() {
-            Some(fields) => fields.clone(),
+            Some(fields) => (fields.owned().map(|(name, value)| (name.into(), value))).collect(),
             None if config.is_null() => BTreeMap::new(),
             None => return Err(invalid("`config` must be an object")),
         };
@@ -100,7 +100,7 @@ impl<'a> Settings<'a> {
         let map = self.take(name, &Type::map(Type::String))?;
         let fields = map.iter().filter_map(Value::fields).flatten();
         let fields =
-            fields.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())));
+            fields.filter_map(|(key, value)| Some((key.to_string(), value.as_str()?.to_owned())));
         Ok(fields.collect())
     }
 

@@ -1,8 +1,9 @@
 //! The configuration's blocks with their schemas, and the order in which they can be evaluated.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use purlin_lang::{Config, Lifecycle, Lifecycles, ResourceBlock};
 use purlin_model::plan::{Entry, Work};
 use purlin_model::row::Dependencies;
@@ -83,7 +84,7 @@ impl<'a> Blocks<'a> {
     pub async fn load(session: &Session<'a>) -> (Self, Diagnostics) {
         let mut errors = Diagnostics::new();
         let mut blocks = Vec::with_capacity(session.config.resources().len());
-        let mut types = HashMap::new();
+        let mut types = HashMap::default();
         for config in session.config.resources() {
             match schema_of(session, config).await {
                 Ok(schema) => {
@@ -144,7 +145,9 @@ impl<'a> Blocks<'a> {
         start: impl IntoIterator<Item = &'a ResourceAddress>,
     ) -> BTreeSet<&'a ResourceAddress> {
         graph::reachable(start, |address| {
-            self.get(address).into_iter().flat_map(|b| b.needs.clone())
+            self.get(address)
+                .into_iter()
+                .flat_map(|b| b.needs.iter().copied())
         })
     }
 
@@ -288,9 +291,7 @@ async fn schema_of(
     session: &Session<'_>,
     block: &ResourceBlock,
 ) -> Result<Arc<TypeSchema>, Diagnostics> {
-    let ResourceAddress {
-        kind, type_name, ..
-    } = &block.address;
+    let (kind, type_name) = (&block.address.kind, &block.address.type_name);
     let located =
         |error: Diagnostic| error.at(session.config.locate(&block.address, &Path::root()));
     let source = session.config.provider_source(&block.provider);

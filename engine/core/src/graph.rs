@@ -1,7 +1,9 @@
 //! A graph of steps that wait for each other, and the scheduler that runs it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
+use std::hash::Hash;
 
+use foldhash::{HashMap, HashSet};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -103,8 +105,8 @@ pub(crate) fn components(
 }
 
 /// The edges that lie on a loop.
-pub(crate) fn edges_in_loops<T: Ord + Copy>(edges: &BTreeSet<(T, T)>) -> BTreeSet<(T, T)> {
-    let mut ids = BTreeMap::new();
+pub(crate) fn edges_in_loops<T: Ord + Hash + Copy>(edges: &BTreeSet<(T, T)>) -> BTreeSet<(T, T)> {
+    let mut ids = HashMap::default();
     for end in edges.iter().flat_map(|&(from, to)| [from, to]) {
         let next = ids.len();
         ids.entry(end).or_insert(next);
@@ -121,16 +123,17 @@ pub(crate) fn edges_in_loops<T: Ord + Copy>(edges: &BTreeSet<(T, T)>) -> BTreeSe
 }
 
 /// Everything that can be reached from `start`, itself included.
-pub(crate) fn reachable<T: Ord + Clone, I: IntoIterator<Item = T>>(
+pub(crate) fn reachable<T: Ord + Hash + Clone, I: IntoIterator<Item = T>>(
     start: impl IntoIterator<Item = T>,
     mut next: impl FnMut(&T) -> I,
 ) -> BTreeSet<T> {
-    let mut reached = BTreeSet::new();
+    let (mut seen, mut reached) = (HashSet::default(), Vec::new());
     let mut frontier: Vec<T> = start.into_iter().collect();
     while let Some(item) = frontier.pop() {
-        if reached.insert(item.clone()) {
+        if seen.insert(item.clone()) {
             frontier.extend(next(&item));
+            reached.push(item);
         }
     }
-    reached
+    BTreeSet::from_iter(reached)
 }

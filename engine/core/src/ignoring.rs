@@ -69,7 +69,7 @@ pub(crate) fn keep(inputs: &Value, present: &Value, path: &Path) -> Value {
     match container.kind() {
         Kind::Map(..) => transplant(inputs, present, path),
         Kind::Null(Type::Map(element)) if is_present => {
-            let empty = Value::map(Type::clone(element), []).with_marks(container.marks());
+            let empty = Value::empty_map(Type::clone(element)).with_marks(container.marks());
             transplant(&inputs.with_replaced(&parent, empty), present, path)
         }
         _ => inputs.clone(),
@@ -89,8 +89,8 @@ pub(crate) fn transplant(inputs: &Value, present: &Value, path: &Path) -> Value 
     let Some((container, fields)) = inputs.at(&parent).and_then(|c| Some((c, c.fields()?))) else {
         return inputs.clone();
     };
-    let others = fields.clone().into_iter().filter(|(name, _)| name != key);
-    let fields = others.chain(kept.map(|value| (key.clone(), value)));
+    let others = fields.owned().filter(|(name, _)| name != key);
+    let fields = others.chain(kept.map(|value| (key.into(), value)));
     let rebuilt = match container.kind() {
         Kind::Map(element, _) => Value::map(element.clone(), fields),
         _ => Value::object(fields),

@@ -138,7 +138,7 @@ pub(crate) async fn judge(
         .without_write_only(&wanted.inputs);
     let (differing, unknown): (Vec<_>, Vec<_>) =
         changed_inputs(&old.inputs, &storable).partition(|(_, value)| value.is_wholly_known());
-    let triggers = |inputs: &[(&String, &Value)]| -> Vec<Path> {
+    let triggers = |inputs: &[(&str, &Value)]| -> Vec<Path> {
         let names = inputs.iter().map(|(name, _)| *name);
         let triggers = names.filter(|name| traits.replace_triggers.contains(*name));
         triggers.map(Path::attribute).collect()
@@ -194,8 +194,9 @@ fn old_side(generation: &Generation, observed: Option<&Value>, wanted: &Wanted) 
 fn changed_inputs<'v>(
     old: &'v Value,
     new: &'v Value,
-) -> impl Iterator<Item = (&'v String, &'v Value)> {
+) -> impl Iterator<Item = (&'v str, &'v Value)> {
     let fields = new.fields().into_iter().flatten();
+    let fields = fields.map(|(name, value)| (name.as_str(), value));
     fields.filter(|(name, new)| match old.attribute(name) {
         Some(old) => !(old.same_as(new) || old == *new),
         None => !new.is_null(),

@@ -146,7 +146,7 @@ mod tests {
             hex(&blocks(object([("a", "x".into()), ("new", unset())])))
         );
         assert_ne!(
-            hex(&Value::map(Type::String, [])),
+            hex(&Value::empty_map(Type::String)),
             hex(&Value::map(Type::String, [("key".to_owned(), unset())]))
         );
     }

@@ -18,6 +18,11 @@ pub trait Files: Send + Sync {
     /// A file's content. Past [`MAX_FILE_BYTES`] the error is [`io::ErrorKind::FileTooLarge`].
     fn read(&self, path: &str) -> io::Result<Arc<[u8]>>;
 
+    /// As [`Self::read`], for a search. Nothing is kept, and the file may be of any size.
+    fn stream(&self, path: &str) -> io::Result<Box<dyn io::Read>> {
+        Ok(Box::new(io::Cursor::new(self.read(path)?)))
+    }
+
     /// What is at a path. A plan and its apply must get the same answer.
     fn kind(&self, _path: &str) -> io::Result<PathKind> {
         Err(io::ErrorKind::Unsupported.into())

@@ -50,7 +50,7 @@ pub use load::{
     MODULE_MANIFEST, VersionConstraints, load, load_with_variables, normalize_module_source,
     registry_address,
 };
-pub use load::{is_policy_file, load_policies, load_purlin_block};
+pub use load::{is_policy_file, load_policies, load_purlin_block, may_hold_purlin_block};
 pub use policy::Condition;
 pub use text::decode_text;
 pub use variables::{MissingVariable, missing_variables};

@@ -39,5 +39,11 @@ pub use ids::{InstanceId, PlanId, RunId, StageId, Timestamp, Version};
 pub use row::Mode;
 pub use schema::{Attribute, Nested, Nesting, Presence, Schema, Shape};
 pub use value::{
-    ConvertError, Kind, KnownValue, Marks, Number, Path, Refinement, Step, Type, Value,
+    ConvertError, FieldName, Fields, Kind, KnownValue, Marks, Number, Path, Refinement, Step, Type,
+    Value,
 };
+
+/// Stored forms leave out such a field, which halves a row or a plan's entry.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

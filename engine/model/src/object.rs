@@ -5,16 +5,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{KnownValue, Mode, ProviderSource, Value};
+use crate::{Fields, KnownValue, Mode, ProviderSource, Value};
 
 /// What a provider said about a real object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     pub attributes: KnownValue,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub private: Private,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub physical_id: Option<String>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub locator: Option<Locator>,
     /// Of the form that a [`Locator::Identity`] has.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub identity_version: u64,
 }
 
@@ -59,13 +63,13 @@ impl fmt::Debug for Private {
 
 /// Lays attributes over inputs. An attribute that repeats a sensitive input stays sensitive.
 pub fn overlay(inputs: &Value, attributes: &Value) -> Value {
-    let mut fields = inputs.fields().cloned().unwrap_or_default();
-    for (name, attribute) in attributes.fields().into_iter().flatten() {
+    let none = Fields::default();
+    let [below, top] = [inputs, attributes].map(|side| side.fields().unwrap_or(&none));
+    Value::of_fields(below.under(top, |input, attribute| {
         let attribute = attribute.clone().with_marks(attributes.marks());
-        match fields.get_mut(name) {
-            Some(input) => *input = attribute.with_marks_from(input),
-            None => drop(fields.insert(name.clone(), attribute)),
+        match input {
+            Some(input) => attribute.with_marks_from(input),
+            None => attribute,
         }
-    }
-    Value::of_fields(fields)
+    }))
 }

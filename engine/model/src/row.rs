@@ -41,10 +41,13 @@ pub enum RowStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResourceRow {
     pub current: Generation,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub chain: Chain,
     /// A renamed object once lived at this address, and a search by inputs might find it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub no_probe: bool,
     /// The row has moved or was only linked, so its object is not marked with this address yet.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub owes_update: bool,
     /// The addresses that it has had since that object was last marked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -65,6 +68,7 @@ pub struct Generation {
     pub origin: Origin,
     /// The latest attempt, whether or not it finished.
     pub declared: Declared,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub protection: Protection,
     pub progress: Progress,
     /// Its object is not to be trusted, so the next plan replaces it.
@@ -80,10 +84,12 @@ pub struct Generation {
 pub struct Origin {
     pub provider: Arc<ProviderRecord>,
     pub type_name: Arc<str>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub schema_version: u64,
     /// As that version's [`Traits::dynamic_parts`](crate::schema::Traits::dynamic_parts).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dynamic_parts: Option<Type>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub mode: Option<Mode>,
 }
 
@@ -108,6 +114,7 @@ pub enum Mode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub inputs: KnownValue,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub bindings: BTreeMap<String, KnownValue>,
     pub dependencies: Arc<Dependencies>,
     /// The secrets that its write-only inputs were given.
@@ -118,8 +125,10 @@ pub struct Declared {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dependencies {
     /// Referred to by inputs or `depends_on`.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub direct: BTreeSet<ResourceAddress>,
     /// Referred to by bindings alone. Inside a cycle these impose no order on deletes.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub bound: BTreeSet<ResourceAddress>,
 }
 
@@ -155,14 +164,19 @@ pub enum Progress {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Creation {
     /// From a placeholder, a probe or a failed call.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub partial: Option<Object>,
     pub calls: Calls,
     /// The inputs that were unknown when this was written, and are stored as null.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub omitted_inputs: Vec<Path>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub omitted_bindings: Vec<String>,
     /// What `attempt` asked for.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub extent: Extent,
     /// Where the row was before it moved. The object, if it exists, is marked with one of these.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub former_addresses: Vec<Address>,
     pub attempt: Option<Attempt>,
 }

@@ -130,6 +130,11 @@ impl Files for DiskFiles {
         self.keep(path, || read(&self.locate(path)?))
     }
 
+    fn stream(&self, path: &str) -> io::Result<Box<dyn Read>> {
+        let (file, length) = open(&self.locate(path)?)?;
+        Ok(Box::new(file.take(length)))
+    }
+
     fn kind(&self, path: &str) -> io::Result<PathKind> {
         let look = || Ok([kind(&self.locate(path)?)?].into());
         kept_kind(self.keep(&format!("\0kind/{path}"), look)?.first())

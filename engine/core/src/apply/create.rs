@@ -325,7 +325,6 @@ impl Job<'_> {
                 .row(rival)
                 .and_then(|row| row.held_identity());
             self.run
-                .plan
                 .entry(rival)
                 .is_some_and(|entry| match &entry.work {
                     Work::Replace(write) if !write.provisional => true,

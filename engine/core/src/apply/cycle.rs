@@ -306,7 +306,8 @@ fn not_converged(entry: &Entry, cycle: &str, last: &Wanted, next: &Wanted) -> Di
     let bindings = next.bindings.iter();
     let bindings =
         bindings.filter(|(sid, new)| !last.bindings.get(*sid).is_some_and(|old| old.same_as(new)));
-    let changing = name_some(inputs.chain(bindings).map(|(name, _)| name));
+    let inputs = inputs.map(|(name, _)| name.as_str());
+    let changing = name_some(inputs.chain(bindings.map(|(sid, _)| sid.as_str())));
     let summary = format!("the cycle of {cycle} did not settle in {MOST_ROUNDS} rounds");
     Diagnostic::error("cycle_not_converged", summary)
         .with_detail(format!("Still changing in {}: {changing}.", entry.address))

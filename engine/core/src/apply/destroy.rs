@@ -56,11 +56,10 @@ pub(super) async fn early(run: &Run<'_>, entry: &Entry, hold: Hold) -> Hold {
 }
 
 pub(super) async fn late(run: &Run<'_>, entry: &Entry, hold: Hold) -> Hold {
-    let row = run.ledger.row(&entry.address);
-    let has_old = row
-        .as_ref()
-        .is_some_and(|row| row.generations().nth(1).is_some());
-    let still_to_go = has_old || (entry.is_removal() && row.is_some());
+    let still_to_go = run.ledger.inspect(|rows| {
+        let row = rows.get(&entry.address);
+        row.is_some_and(|row| entry.is_removal() || row.generations().nth(1).is_some())
+    });
     // An early destroy that did not finish has been reported, and holds this step.
     if !still_to_go || (entry.deletes_first() && hold.cause.is_some()) {
         return if entry.may_end_current() || still_to_go {
@@ -103,9 +102,9 @@ async fn guarded(
 }
 
 async fn destroy_planned(run: &Run<'_>, entry: &Entry, patience: Patience) -> Step {
-    let row = run.ledger.resource(&entry.address);
-    let id = row.as_ref().and_then(|row| shown_id(&row.current));
-    let status = match (&entry.work, row) {
+    let shown = (run.ledger)
+        .inspect(|rows| Some(shown_id(&rows.get(&entry.address)?.as_resource()?.current)));
+    let status = match (&entry.work, &shown) {
         (Work::Forget, _) => Status::Forgotten,
         // A task leaves nothing behind but its row.
         (Work::Remove { .. }, None) => Status::Deleted,
@@ -116,7 +115,7 @@ async fn destroy_planned(run: &Run<'_>, entry: &Entry, patience: Patience) -> St
         run.report(entry, Part::Delete(None), Status::Forgetting, String::new());
     }
     run.ledger.remove(entry).await?;
-    run.report_on(entry, None, id, status, String::new());
+    run.report_on(entry, None, shown.flatten(), status, String::new());
     Ok(())
 }
 
@@ -286,7 +285,7 @@ async fn other_holder(
     };
     // A row that retains the object still speaks for it after this run has forgotten that row.
     let mut on_record = run.on_record.get(identity).into_iter().flatten();
-    if let Some(address) = on_record.find(|a| run.plan.entry(a).is_some_and(Entry::retains)) {
+    if let Some(address) = on_record.find(|a| run.entry(a).is_some_and(Entry::retains)) {
         return Ok(Some(Holder {
             stage: run.plan.stage.clone(),
             address: address.clone(),

@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
             .unwrap_or_default()
             .known
         {
-            let change = self.plan.entry(&address).and_then(|e| e.change.as_ref());
+            let change = self.entry(&address).and_then(|e| e.change.as_ref());
             match change.and_then(|change| change.after.clone()) {
                 Some(planned) => self.session.publish(&address, planned),
                 None => self.publish(&address),

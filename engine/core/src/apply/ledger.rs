@@ -1,8 +1,11 @@
 //! A run's view of its stage's rows, and its only way to write them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use purlin_model::plan::{Action, Entry, Plan};
 use purlin_model::row::{ResourceRow, Row};
 use purlin_model::store::{RowWrite, Snapshot, StoreError, Transaction};
@@ -11,11 +14,14 @@ use purlin_model::{Address, KnownValue, Version};
 use crate::Context;
 use crate::session::{Fallible, Fault};
 
+/// In no useful order, but in the same one whenever a run is repeated.
+type Rows = IndexMap<Address, Row, RandomState>;
+
 pub(super) struct Ledger<'a> {
     context: &'a Context,
     plan: &'a Plan,
     /// As last written, or before that, as planning revised them.
-    rows: RefCell<BTreeMap<Address, Row>>,
+    rows: RefCell<Rows>,
     versions: RefCell<HashMap<Address, Version>>,
     broken: Cell<bool>,
 }
@@ -24,7 +30,7 @@ impl<'a> Ledger<'a> {
     pub fn new(context: &'a Context, plan: &'a Plan, stored: Snapshot) -> Self {
         let stored = stored.rows;
         let versions: HashMap<_, _> = stored.iter().map(|(a, r)| (a.clone(), r.version)).collect();
-        let mut rows: BTreeMap<_, _> = stored.into_iter().map(|(a, r)| (a, r.row)).collect();
+        let mut rows: Rows = stored.into_iter().map(|(a, r)| (a, r.row)).collect();
         for (address, row) in &plan.relocations {
             set(&mut rows, address, row.clone());
         }
@@ -43,7 +49,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn inspect<T>(&self, look: impl FnOnce(&BTreeMap<Address, Row>) -> T) -> T {
+    pub fn inspect<T>(&self, look: impl FnOnce(&Rows) -> T) -> T {
         look(&self.rows.borrow())
     }
 
@@ -174,9 +180,9 @@ fn only(write: RowWrite) -> Transaction {
     }
 }
 
-fn set(map: &mut BTreeMap<Address, Row>, address: &Address, value: Option<Row>) {
+fn set(map: &mut Rows, address: &Address, value: Option<Row>) {
     match value {
         Some(value) => map.insert(address.clone(), value),
-        None => map.remove(address),
+        None => map.swap_remove(address),
     };
 }

@@ -26,11 +26,13 @@ mod write;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+use futures_util::future::join;
 use purlin_model::event::Outcome;
 use purlin_model::object::Identity;
-use purlin_model::plan::{Goal, Plan, Question};
+use purlin_model::plan::{Entry, Goal, Plan, Question};
 use purlin_model::store::{self, Snapshot};
-use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue, Value};
+use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue, ResourceAddress, Value};
 use tracing::Instrument;
 
 pub(crate) use self::admission::check_fresh;
@@ -108,12 +110,17 @@ async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible
         started_at: context.clock.now(),
     };
     admission::claim(context, &record, plan).await?;
-    let snapshot = context.store.snapshot(&plan.stage).await?;
+    let load = async {
+        session.load_secrets(Some(&plan.secrets)).await?;
+        admission::check_secrets(session, plan)?;
+        let (blocks, errors) = Blocks::load(session).await;
+        Fallible::Ok(errors.into_result().map(|()| blocks)?)
+    };
+    // The store reads on a thread of its own.
+    let (snapshot, blocks) = join(context.store.snapshot(&plan.stage), load).await;
+    let snapshot = snapshot?;
     admission::check_fresh(plan, &snapshot)?;
-    session.load_secrets(Some(&plan.secrets)).await?;
-    admission::check_secrets(session, plan)?;
-    let (blocks, errors) = Blocks::load(session).await;
-    errors.into_result()?;
+    let blocks = blocks?;
     let run = Run::new(session, &blocks, plan, snapshot);
     admission::check_providers(&run).await?;
 
@@ -137,6 +144,8 @@ struct Run<'a> {
     session: &'a Session<'a>,
     blocks: &'a Blocks<'a>,
     plan: &'a Plan,
+    /// The plan's, by block.
+    entries: HashMap<&'a ResourceAddress, &'a [Entry]>,
     ledger: Ledger<'a>,
     tally: RefCell<Tally>,
     /// The objects that the stage had when the run began, and their addresses.
@@ -175,7 +184,9 @@ impl<'a> Run<'a> {
         stored: Snapshot,
     ) -> Self {
         let ledger = Ledger::new(session.context, plan, stored);
+        let by_block = (plan.entries).chunk_by(|a, b| a.address.resource == b.address.resource);
         Self {
+            entries: (by_block.map(|all| (&all[0].address.resource, all))).collect(),
             on_record: ledger.inspect(|rows| holders::objects_on_record(rows)),
             session,
             blocks,

@@ -132,9 +132,9 @@ async fn execute(
         .chain(words);
     let no_variables = Value::null(Type::map(Type::String));
     let inputs = Value::object([
-        ("command".into(), Value::tuple(words)),
+        ("command", Value::tuple(words)),
         (
-            "environment".into(),
+            "environment",
             argument("environment").unwrap_or(no_variables),
         ),
     ]);

@@ -3,8 +3,9 @@
 //! Dependencies are between blocks, so edges pass through a join node for each block. Two wide
 //! blocks then cost the sum of their sizes, not the product.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashMap, HashSet};
 use purlin_model::event::Status;
 use purlin_model::plan::{Entry, Goal, Rewrite, Work};
 use purlin_model::row::{Dependencies, Generation};
@@ -41,8 +42,8 @@ pub(super) async fn run(run: &Run<'_>) {
     let mut builder = Builder {
         run,
         graph: Graph::new(),
-        writes: HashMap::new(),
-        released: HashMap::new(),
+        writes: HashMap::default(),
+        released: HashMap::default(),
     };
     if run.plan.goal != Goal::Destroy {
         builder.add_writes();
@@ -325,21 +326,18 @@ impl<'a> Builder<'a> {
         }
         run.ledger.inspect(|rows| {
             for (address, row) in rows {
-                let planned = run
-                    .plan
-                    .entry(address)
-                    .filter(|entry| entry.work != Work::Defer);
+                let planned = run.entry(address).filter(|entry| entry.work != Work::Defer);
                 // An object that is only linked goes on using whatever it used.
                 let is_unchanged = |entry: &Entry| entry.work == Work::Keep(Rewrite::Link);
-                let user = match (self.writes.get(address), planned) {
-                    _ if planned.is_none_or(is_unchanged) => self
-                        .graph
-                        .add(Step::Never(Hold::new(Cause::Deferred, address))),
-                    (Some(&write), _) => write,
-                    (None, _) => match planned.and_then(|entry| run.obstacle(entry)) {
-                        Some(hold) => self.graph.add(Step::Never(hold)),
-                        None => continue,
-                    },
+                let mut never = |hold| self.graph.add(Step::Never(hold));
+                let user = if planned.is_none_or(is_unchanged) {
+                    never(Hold::new(Cause::Deferred, address))
+                } else if let Some(&write) = self.writes.get(address) {
+                    write
+                } else if let Some(hold) = planned.and_then(|entry| run.obstacle(entry)) {
+                    never(hold)
+                } else {
+                    continue;
                 };
                 for block in BTreeSet::from_iter(row.dependencies()) {
                     // A row in one module instance has no hold on objects in the others.
@@ -387,10 +385,14 @@ impl<'a> Builder<'a> {
                 .collect()
         };
         let (direct, bound) = (edges(|used| &used.direct), edges(|used| &used.bound));
-        let firm = &direct | &(&bound - &edges_in_loops(&(&direct | &bound)));
-        let kept = &firm - &edges_in_loops(&firm);
+        let all = &direct | &bound;
+        let looped = edges_in_loops(&all);
+        let firm = looped.iter().filter(|edge| direct.contains(edge));
+        let still_looped = edges_in_loops(&firm.copied().collect());
+        let dropped = looped.iter().filter(|edge| !direct.contains(edge));
+        let dropped = HashSet::from_iter(dropped.chain(&still_looped));
         let ordered = entries.iter().zip(&used).map(|(&entry, used)| {
-            let counts = |to: &&ResourceAddress| kept.contains(&(&entry.address.resource, *to));
+            let counts = |to: &&ResourceAddress| !dropped.contains(&(&entry.address.resource, *to));
             (entry, used.all().filter(counts).cloned().collect())
         });
         ordered.collect()

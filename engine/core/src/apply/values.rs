@@ -44,7 +44,11 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn entries_of(&self, block: &Block<'_>) -> &'a [Entry] {
-        Entry::of_block(&self.plan.entries, block.address())
+        self.entries.get(block.address()).copied().unwrap_or(&[])
+    }
+
+    pub(super) fn entry(&self, address: &Address) -> Option<&'a Entry> {
+        Entry::find(self.entries.get(&address.resource)?, address)
     }
 
     pub(super) fn block_of(&self, entry: &Entry) -> Result<&'a Block<'a>, Diagnostic> {
@@ -87,7 +91,7 @@ impl<'a> Run<'a> {
 
     /// Shows dependents an instance as it now stands.
     pub(super) fn publish(&self, address: &Address) {
-        let value = match self.plan.entry(address).map(|entry| &entry.work) {
+        let value = match self.entry(address).map(|entry| &entry.work) {
             // It may have been read again, for a provider.
             Some(Work::Known(_)) if self.session.evaluation.published(address).is_some() => None,
             Some(Work::Known(value)) => Some(value.clone()),

@@ -56,7 +56,7 @@ pub(super) async fn read(backends: &dyn Backends, inputs: &Value) -> Result<Valu
     // As in OpenTofu, an output that was sensitive there is not sensitive here.
     let stored = stored
         .into_iter()
-        .map(|(name, value)| (name, value.unmarked_deep()));
+        .map(|(name, value)| (name.into(), value.unmarked_deep()));
     let outputs = Value::object(fallbacks.chain(stored));
     Ok(Value::object([("outputs".to_owned(), outputs)]))
 }

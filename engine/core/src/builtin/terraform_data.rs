@@ -55,7 +55,7 @@ fn field(object: &Value, name: &str) -> Value {
 }
 
 fn attributes(id: Value, output: Value) -> Value {
-    Value::object([("id".to_owned(), id), ("output".to_owned(), output)])
+    Value::object([("id", id), ("output", output)])
 }
 
 fn object(id: Value, output: Value) -> Object {
@@ -88,7 +88,7 @@ impl Instance for Terraform {
             let problem = format_args!("{} has bad attributes", subject.address);
             return Reply::error(statefile::invalid(problem));
         };
-        let inputs = ["input", TRIGGERS].map(|name| (name.to_owned(), field(&whole, name)));
+        let inputs = ["input", TRIGGERS].map(|name| (name, field(&whole, name)));
         Reply::ok(Converted {
             inputs: Some(Value::object(inputs)),
             object: Some(object(field(&whole, "id"), field(&whole, "output"))),
@@ -105,7 +105,7 @@ impl Instance for Terraform {
             object: object(id.as_str().into(), null()),
             owned: false,
             observed_inputs: Some(Value::object(
-                ["input", TRIGGERS].map(|name| (name.to_owned(), null())),
+                ["input", TRIGGERS].map(|name| (name, null())),
             )),
         })
     }

@@ -57,10 +57,7 @@ impl Role {
 }
 
 fn sibling(block: &ResourceAddress, prefix: &str, word: &str) -> ResourceAddress {
-    ResourceAddress {
-        name: format!("{prefix}{word}").into(),
-        ..block.clone()
-    }
+    block.named(&format!("{prefix}{word}"))
 }
 
 impl<'a> Inputs<'a> {

@@ -90,7 +90,10 @@ pub(super) fn sensitive_texts(value: &Value, inside: bool, found: &mut BTreeSet<
 pub(super) fn fields(thing: &Thing<'_>, value: &Value) -> String {
     let schema = &thing.inputs.target.schema.schema;
     let value = schema.without_write_only(&value.with_marks_from(&thing.inputs.wanted.inputs));
-    let fields = value.fields().cloned().into_iter().flatten();
+    let fields = value
+        .fields()
+        .into_iter()
+        .flat_map(purlin_model::Fields::owned);
     let set = Value::object(fields.filter(|(_, value)| !value.is_null()));
     set.with_marks(value.marks()).to_string()
 }

@@ -129,7 +129,7 @@ impl Fake {
         if of_type.traits.host.is_some() && says(&whole) && !given.is_some_and(says) {
             whole = whole.with_replaced(&Path::attribute(HEALTHY), true.into());
         }
-        let is_left_to_provider = |name: &String| {
+        let is_left_to_provider = |name: &str| {
             let computed = schema
                 .attributes
                 .get(name)
@@ -230,7 +230,7 @@ impl Fake {
         let fitting = |value: &Value| {
             let fields = value.fields().into_iter().flatten();
             Value::object(fields.filter_map(|(name, field)| {
-                Some((name.clone(), field.convert(types.get(name)?).ok()?))
+                Some((name.clone(), field.convert(types.get(name.as_str())?).ok()?))
             }))
         };
         let object = stored.object.map(|object| Object {

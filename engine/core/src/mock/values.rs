@@ -58,15 +58,17 @@ impl Filler<'_> {
         given: Option<&Value>,
         path: &Path,
     ) -> Result<Value, Diagnostic> {
-        let inside = |name: &String| path.child(Step::Attribute(name.clone()));
-        let Some(mut fields) = inputs.fields().cloned() else {
+        let inside = |name: &str| path.child(Step::Attribute(name.to_owned()));
+        let Some(fields) = inputs.fields() else {
             return Ok(inputs.clone());
         };
         let mut names = given.and_then(Value::fields).into_iter().flatten();
-        if let Some((stranger, _)) = names.find(|(name, _)| !fields.contains_key(*name)) {
+        if let Some((stranger, _)) = names.find(|(name, _)| !fields.contains_key(name)) {
             return Err(invalid(&inside(stranger), "the type has no such attribute"));
         }
+        let mut fields = Vec::from_iter(fields.owned());
         for (name, value) in &mut fields {
+            let name = name.as_str();
             let (given, path) = (given.and_then(|given| given.attribute(name)), inside(name));
             if let Some(block) = schema.blocks.get(name) {
                 *value = self.blocks(&block.schema, block.nesting, value, given, &path)?;
@@ -131,7 +133,7 @@ impl Filler<'_> {
             Type::Bool => Value::bool(false),
             Type::List(element) => Value::list(Type::clone(element), []),
             Type::Set(element) => Value::set(Type::clone(element), []),
-            Type::Map(element) => Value::map(Type::clone(element), []),
+            Type::Map(element) => Value::empty_map(Type::clone(element)),
             Type::Object(attributes) => Value::object(attributes.iter().map(|(name, ty)| {
                 let inside = path.child(Step::Attribute(name.clone()));
                 (name.clone(), self.made_up(ty, &inside))

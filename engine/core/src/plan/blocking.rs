@@ -27,8 +27,7 @@ pub(super) fn spread(planner: &Planner<'_>, walked: &Walked, entries: Vec<Entry>
         let (address, type_name) = (entry.address.clone(), entry.origin.type_name.clone());
         let declared = planner.options.converges() && walked.declared.contains(&address);
         let has_object = planner
-            .rows
-            .get(&address)
+            .row(&address)
             .is_some_and(|row| row.linked().is_some());
         let is_given = planner.options.answers.contains_key(&address);
         let may_link = matches!(entry.work, Work::Blocked(_)) && (!has_object || is_given);
@@ -127,7 +126,7 @@ impl<'s> Spread<'s> {
     /// Its object stays, so what that uses must stay too. The old object of a replacement that
     /// creates first is left to apply, which holds back only the delete.
     fn keep_what_it_uses(&mut self, address: &Address, cause: &Address) {
-        let row = self.planner.rows.get(address);
+        let row = self.planner.row(address);
         for block in row.into_iter().flat_map(|row| row.dependencies()) {
             let used = Reach::from(address.module(), block);
             if !self.kept.insert(used.clone()) {

@@ -35,7 +35,8 @@ pub(super) async fn honour(
     }
     let removals = entries.iter().filter(|e| is_plain_removal(e));
     let removed_types = BTreeSet::from_iter(removals.map(|e| e.origin.type_name.clone()));
-    let seekers = walked.declared.iter().filter_map(|address| {
+    let declared = BTreeSet::from_iter(&walked.declared).into_iter();
+    let seekers = declared.filter_map(|address| {
         let block = planner.blocks.get(&address.resource)?;
         let has_searched = Entry::find(&entries, address).is_some_and(|entry| match &entry.work {
             Work::Create(write) => write.probed,
@@ -112,11 +113,11 @@ async fn seek(
         let same = |name: &String| stored.attribute(name).zip(inputs.attribute(name));
         (traits.natural_key.iter()).all(|name| same(name).is_some_and(|(a, b)| a.same_as(b)))
     };
-    let own = planner.rows.get(address).and_then(|row| row.linked());
+    let own = planner.row(address).and_then(|row| row.linked());
     if !search::can_search(traits, &inputs) || own.is_some_and(|g| has_key(&g.declared.inputs)) {
         return Ok(None);
     }
-    let target = session.declared_target(&provider, &block.schema, planner.mode_of(block));
+    let target = session.declared_target(&provider, &block.schema, planner.options.mode_of(block));
     let Some(target) = target.await? else {
         return Ok(None);
     };

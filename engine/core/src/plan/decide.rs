@@ -42,7 +42,7 @@ impl Resource<'_> {
         let endpoint = self.endpoint(self.next_id)?;
         let foreseen = foresee(&endpoint, wanted).await?;
         let mut write = self.write(self.next_id, wanted, &foreseen);
-        write.no_probe = planner.renames.was_vacated(&self.address, &planner.rows)
+        write.no_probe = planner.renames.was_vacated(&self.address, planner.rows)
             || planner.still_marked.contains(&self.address);
         // The lockfile names live objects, which a local stand-in neither finds nor replaces.
         let is_live = endpoint.target.origin.effective_mode() == Mode::Live;
@@ -102,7 +102,7 @@ impl Resource<'_> {
     async fn decide_existing(&self, observed: &Observed, wanted: &Wanted) -> Fallible<Decision> {
         let Observed { row, sighting } = observed;
         let endpoint = self.endpoint(row.current.instance_id)?;
-        let mut change = self.change(Some(row), wanted);
+        let described = || self.change(Some(row), wanted);
         match sighting {
             Sighting::AsRecorded => self.compare(row, None, false, wanted).await,
             Sighting::Relinked(locator) => match self.relink(row, locator, wanted).await? {
@@ -112,7 +112,7 @@ impl Resource<'_> {
             Sighting::Drifted { inputs } => self.compare(row, inputs.as_ref(), true, wanted).await,
             Sighting::Unmarked(object) => self.resume_beside(row, object, wanted).await,
             Sighting::Elsewhere => {
-                let former = row.current.origin.effective_mode();
+                let (mut change, former) = (described(), row.current.origin.effective_mode());
                 let switches = former != self.batch.target.origin.effective_mode();
                 change.former_mode = switches.then_some(former);
                 change.reason = Some(match switches {
@@ -141,13 +141,19 @@ impl Resource<'_> {
                 let foreseen = foresee(&endpoint, wanted).await?;
                 let mut write = self.write(row.current.instance_id, wanted, &foreseen);
                 write.probed = wanted.inputs.same_as(&row.current.declared.inputs);
-                change.before = (!row.chain.is_empty()).then(|| last_seen.clone());
-                change.reason = Some(Reason::Gone);
+                let change = Change {
+                    before: (!row.chain.is_empty()).then(|| last_seen.clone()),
+                    reason: Some(Reason::Gone),
+                    ..described()
+                };
                 Ok(self.changing(Work::Create(write), Some(row.clone()), wanted, None, change))
             }
             Sighting::InDoubt(question) => {
                 let work = Work::Ask(question.clone());
-                change.before = None;
+                let change = Change {
+                    before: None,
+                    ..described()
+                };
                 Ok(self.changing(work, Some(row.clone()), wanted, None, change))
             }
         }
@@ -235,7 +241,7 @@ impl Resource<'_> {
             ),
             (course == Course::Keep, Reason::Cleanup),
         ];
-        let change = Change {
+        let describe = || Change {
             reason: reasons
                 .into_iter()
                 .find_map(|(holds, why)| holds.then_some(why)),
@@ -245,8 +251,10 @@ impl Resource<'_> {
             ..self.change(Some(row), &wanted)
         };
         if course == Course::Keep {
+            let change = (!row.chain.is_empty()).then(describe);
             return Ok(self.keep(row, &wanted, seen.is_some(), change));
         }
+        let change = describe();
         // Only a person's word says that the object came of the lost create, so the run that links
         // it never deletes it.
         if course == Course::Replace

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use purlin_model::Address;
+use foldhash::HashSet;
 use purlin_model::plan::{Entry, Footprint, OutputChange};
 use purlin_model::row::Row;
+use purlin_model::{Address, BlockKind};
 
 use super::Planner;
 
@@ -27,10 +28,10 @@ pub(super) fn of(
     let evaluated = (entries.iter())
         .filter(|entry| entry.is_evaluated())
         .map(|entry| &entry.address.resource);
-    let evaluated = BTreeSet::from_iter(evaluated)
+    let evaluated = HashSet::from_iter(evaluated)
         .into_iter()
         .filter_map(|b| planner.blocks.get(b));
-    let mut feeding: BTreeSet<_> = evaluated
+    let mut feeding: HashSet<_> = evaluated
         .flat_map(|b| b.needs.iter().copied().cloned())
         .collect();
     for name in outputs
@@ -39,7 +40,8 @@ pub(super) fn of(
     {
         feeding.extend(planner.session.config.output_dependencies(name));
     }
-    feeding.extend(planner.blocks.resources_behind(&feeding.clone()));
+    let indirect = feeding.iter().filter(|b| b.kind != BlockKind::Resource);
+    feeding.extend(planner.blocks.resources_behind(indirect));
 
     let read = planner.rows.iter().filter(|(address, row)| {
         !writes.contains_key(address)

@@ -149,7 +149,7 @@ fn unsatisfied_cycles(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnosti
 /// A partial plan must not pull an object out from under a dependent that it leaves alone.
 fn unsafe_selection(planner: &Planner<'_>, entries: &[Entry]) -> Vec<Diagnostic> {
     const MOST_ERRORS: usize = 20;
-    let mut stored = stored_dependents(&planner.rows);
+    let mut stored = stored_dependents(planner.rows);
     let mut declared = BTreeMap::<_, Vec<&ResourceAddress>>::new();
     // An action has no object to strand.
     for block in

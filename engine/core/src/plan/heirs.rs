@@ -74,7 +74,7 @@ pub(super) async fn assign(
 /// Whether a row of this stage holds the object now, and will keep or retain it.
 fn keeps(planner: &Planner<'_>, entries: &[Entry], address: &Address, identity: &Identity) -> bool {
     let entry = Entry::find(entries, address);
-    let row = entry.map_or(planner.rows.get(address), |e| planner.starting_row(e));
+    let row = entry.map_or(planner.row(address), |e| planner.starting_row(e));
     row.and_then(Row::held_identity).as_ref() == Some(identity)
         && entry.is_none_or(|entry| !entry.may_end_current() || entry.retains())
 }

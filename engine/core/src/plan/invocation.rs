@@ -18,7 +18,7 @@ pub(super) fn task(
     let inputs = Wanted::evaluate(planner.session, batch.block, address)?.inputs;
     batch.target.require_secrets(address)?;
     let forced = planner.options.force || planner.options.replace.contains(address);
-    let row = planner.rows.get(address);
+    let row = planner.row(address);
     if let Some(row) = row.filter(|row| !forced && has_run_with(row, &inputs)) {
         let kept = remarked(row, &batch.block.schema.schema.without_write_only(&inputs));
         let rewrite = if kept == *row {

@@ -51,6 +51,7 @@ mod walk;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::join;
 use purlin_model::event::{Event, Outcome, Phase};
 use purlin_model::plan::{Goal, Plan};
 use purlin_model::row::Row;
@@ -204,7 +205,9 @@ async fn run_stages<'a, R>(
     readiness::refuse_unloaded_module(session)?;
     invoke::check_request(session, options)?;
     session.load_secrets(None).await?;
-    let (blocks, mut diagnostics) = validate::checked_blocks(session).await;
+    // The store reads on a thread of its own.
+    let stored = session.context.store.snapshot(session.stage);
+    let (stored, (blocks, mut diagnostics)) = join(stored, validate::checked_blocks(session)).await;
     // An output that is not evaluated has nothing to guard.
     diagnostics.retain(|d| options.evaluates_outputs() || d.code != "precondition_failed");
     if diagnostics.has_errors() {
@@ -213,7 +216,7 @@ async fn run_stages<'a, R>(
     session.report(diagnostics);
 
     session.emit(Event::Phase(Phase::LoadingState));
-    let Snapshot { rows, outputs } = session.context.store.snapshot(session.stage).await?;
+    let Snapshot { rows, outputs } = stored?;
     let versions = rows.iter().map(|(a, r)| (a.clone(), r.version)).collect();
     let mut rows: Rows = rows.into_iter().map(|(a, r)| (a, r.row)).collect();
 
@@ -237,32 +240,34 @@ async fn run_stages<'a, R>(
         // No walk is going to publish them.
         (rows.iter()).for_each(|(address, row)| session.directory.record(address, &row.value()));
     }
-    let mut planner = Planner {
-        restoration: restoration.renamed(session.config, &blocks, outline, &rows)?,
-        survey,
-        on_record: BTreeMap::new(),
-        identified: BTreeSet::new(),
-        still_marked: destinations::still_marked(&rows, outline),
-        create_first: ordering::create_first_blocks(&blocks, &rows),
+    let restoration = restoration.renamed(session.config, &blocks, outline, &rows)?;
+    let still_marked = destinations::still_marked(&rows, outline);
+    let create_first = ordering::create_first_blocks(&blocks, &rows);
+    readiness::require_credentials(session, &blocks, options, &selection, &rows).await?;
+    let identified = match options.converges() {
+        true => unfinished::identify(session, &blocks, outline, &mut rows).await?,
+        false => BTreeSet::new(),
+    };
+    let planner = Planner {
         session,
         blocks: &blocks,
         options,
         reading,
+        survey,
         selection,
+        restoration,
         renames,
-        rows,
+        rows: &rows,
+        index: rows.iter().collect(),
+        identified,
         versions,
+        on_record: holders::objects_on_record(&rows),
+        still_marked,
+        create_first,
         imports: Default::default(),
         changes: Default::default(),
         found: Cell::new(0),
     };
-    readiness::require_credentials(&planner).await?;
-    if options.converges() {
-        planner.identified =
-            unfinished::identify(session, &blocks, outline, &mut planner.rows).await?;
-    }
-    planner.on_record = holders::objects_on_record(&planner.rows);
-    let planner = planner;
 
     let walked = walk::declared(&planner).await?;
     let dead_ends = planner.renames.dead_ends(&walked);

@@ -102,9 +102,9 @@ impl Renames {
     ) -> Result<Self, Diagnostic> {
         let routes = Routes::of(config.moves())?;
         let aliased = blocks.iter().flat_map(|block| {
-            let former = |alias: &String| ResourceAddress {
-                type_name: alias.as_str().into(),
-                ..block.address().clone()
+            let now = block.address();
+            let former = |alias: &String| {
+                ResourceAddress::within(now.module.clone(), now.kind, alias, &now.name)
             };
             let aliases = block.schema.traits.aliases.iter();
             aliases.map(move |alias| (former(alias), block.address()))

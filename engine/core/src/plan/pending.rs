@@ -1,8 +1,9 @@
 //! Whether a data source or an ephemeral resource must wait for apply, although its inputs are known.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use purlin_model::plan::{Action, Entry, Work};
 use purlin_model::{ModulePath, ResourceAddress};
 

@@ -1,8 +1,9 @@
 //! What the stages of one plan share.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use futures_util::{StreamExt, stream};
 use purlin_model::event::Event;
 use purlin_model::object::Identity;
@@ -32,7 +33,9 @@ pub(super) struct Planner<'a> {
     pub restoration: Restoration,
     pub renames: Renames,
     /// As they will be once the renames are done.
-    pub rows: Rows,
+    pub rows: &'a Rows,
+    /// The same rows. Planning looks each up a dozen times.
+    pub index: HashMap<&'a Address, &'a Row>,
     /// The rows that also hold attributes which the store does not have yet.
     pub identified: BTreeSet<Address>,
     /// By the address at which each row is stored now.
@@ -49,8 +52,12 @@ pub(super) struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    pub fn row(&self, address: &Address) -> Option<&Row> {
+        self.index.get(address).copied()
+    }
+
     pub fn resource_row(&self, address: &Address) -> Option<&ResourceRow> {
-        self.rows.get(address)?.as_resource()
+        self.row(address)?.as_resource()
     }
 
     pub fn rows_of<'p>(
@@ -63,17 +70,7 @@ impl Planner<'_> {
 
     /// The row that apply will start from.
     pub fn starting_row<'p>(&'p self, entry: &'p Entry) -> Option<&'p Row> {
-        (entry.revised.as_ref()).or_else(|| self.rows.get(&entry.address))
-    }
-
-    pub fn mode_of(&self, block: &Block<'_>) -> Option<Mode> {
-        let default = if self.options.dev {
-            Mode::Local
-        } else {
-            Mode::Live
-        };
-        let has_variants = block.schema.traits.has_local_mode;
-        has_variants.then(|| block.config.lifecycle.mode.unwrap_or(default))
+        (entry.revised.as_ref()).or_else(|| self.row(&entry.address))
     }
 
     pub fn entry(
@@ -90,9 +87,8 @@ impl Planner<'_> {
             disposal: Disposal::default(),
             origin: origin.into(),
             version: self.versions.get(address).copied(),
-            revised: row.filter(|row| {
-                self.identified.contains(address) || self.rows.get(address) != Some(row)
-            }),
+            revised: row
+                .filter(|row| self.identified.contains(address) || self.row(address) != Some(row)),
             former_address: self.renames.former_address(address).cloned(),
             change: change.map(Box::new),
             drift: None,
@@ -107,19 +103,26 @@ impl Planner<'_> {
         plan_one: impl AsyncFn(&'i Address) -> Fallible<T>,
     ) -> Result<Vec<T>, Diagnostics> {
         self.found.set(self.found.get() + addresses.len() as u64);
-        let plan_one = &plan_one;
-        let affordable = (addresses.iter()).take_while(|_| purlin_lang::within_limits().is_ok());
-        let results = stream::iter(affordable)
-            .map(|address| async move {
-                self.session.emit(Event::ResourceStarted {
-                    address: address.clone(),
-                    total: self.found.get(),
-                });
-                Box::pin(plan_one(address)).await
-            })
-            .buffered(self.session.width());
-        let (mut planned, mut errors) = (Vec::new(), Diagnostics::new());
-        for result in results.collect::<Vec<_>>().await {
+        let begin = |address: &'i Address| {
+            self.session.emit(Event::ResourceStarted {
+                address: address.clone(),
+                total: self.found.get(),
+            });
+            Box::pin(plan_one(address))
+        };
+        let results = match addresses {
+            // Most blocks have one instance, which needs no queue.
+            [only] if purlin_lang::within_limits().is_ok() => vec![begin(only).await],
+            _ => {
+                let affordable =
+                    (addresses.iter()).take_while(|_| purlin_lang::within_limits().is_ok());
+                let started =
+                    stream::iter(affordable).map(|address| async { begin(address).await });
+                started.buffered(self.session.width()).collect().await
+            }
+        };
+        let (mut planned, mut errors) = (Vec::with_capacity(results.len()), Diagnostics::new());
+        for result in results {
             match result {
                 Ok(one) => planned.push(one),
                 Err(fault) => errors.extend(Diagnostics::from(fault)),
@@ -132,6 +135,12 @@ impl Planner<'_> {
 }
 
 impl PlanOptions {
+    pub(super) fn mode_of(&self, block: &Block<'_>) -> Option<Mode> {
+        let default = if self.dev { Mode::Local } else { Mode::Live };
+        let has_variants = block.schema.traits.has_local_mode;
+        has_variants.then(|| block.config.lifecycle.mode.unwrap_or(default))
+    }
+
     /// Whether the configuration's resources are the goal.
     pub(super) fn converges(&self) -> bool {
         self.goal.applies_configuration()

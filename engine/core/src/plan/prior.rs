@@ -14,7 +14,7 @@ pub(super) fn of(
     outputs: &BTreeMap<String, KnownValue>,
 ) -> Inventory {
     let mut items = Vec::new();
-    for (address, row) in &planner.rows {
+    for (address, row) in planner.rows {
         let drift = Entry::find(entries, address).and_then(|entry| entry.drift.as_ref());
         for mut item in Item::all_of(address, row) {
             match drift.filter(|_| item.old.is_none()).map(|d| &d.seen) {

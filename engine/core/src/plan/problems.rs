@@ -76,7 +76,7 @@ pub(super) fn confine_to_cycle(
 
 /// Dependents are planned against the row, only to find out which of them have anything to wait with.
 fn held(planner: &Planner<'_>, batch: &Batch<'_>, address: &Address, why: Obstacle) -> Decision {
-    let stored = planner.rows.get(address).and_then(Row::finished_value);
+    let stored = planner.row(address).and_then(Row::finished_value);
     Decision {
         entry: planner.blocked(address, batch.target.origin.clone(), why),
         value: stored.unwrap_or_else(|| Value::unknown(batch.block.schema.schema.implied_type())),

@@ -98,8 +98,7 @@ pub(super) async fn ask_about_orphans(
             g.object().is_some() || g.creation().is_some_and(|c| c.calls != Calls::None)
         };
         let row = planner
-            .rows
-            .get(address)
+            .row(address)
             .filter(|row| row.generations().any(may_exist));
         let Some(row) = row.filter(|_| !is_inherited && is_unasked(planner, address)) else {
             continue;

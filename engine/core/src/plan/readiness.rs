@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use purlin_model::plan::Goal;
 use purlin_model::{Diagnostic, Diagnostics};
 
-use super::{Planner, Rows};
+use super::Rows;
+use super::selection::Selection;
 use crate::PlanOptions;
+use crate::blocks::Blocks;
 use crate::session::{Credentials, Session};
 
 /// The rows of a module that is missing would look like orphans.
@@ -54,10 +56,13 @@ pub(super) async fn require_providers(
 
 /// A provider that is configured from resources, or has `for_each`, cannot be asked yet.
 /// It is asked on first use.
-pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Diagnostics> {
-    let Planner {
-        session, selection, ..
-    } = planner;
+pub(super) async fn require_credentials(
+    session: &Session<'_>,
+    blocks: &Blocks<'_>,
+    options: &PlanOptions,
+    selection: &Selection,
+    rows: &Rows,
+) -> Result<(), Diagnostics> {
     let providers = session.config.providers().iter();
     let later: BTreeSet<_> = (providers.filter(|p| {
         !p.dependencies.is_empty() || !session.evaluation.declares_provider(&p.address)
@@ -65,27 +70,26 @@ pub(super) async fn require_credentials(planner: &Planner<'_>) -> Result<(), Dia
     .map(|provider| &provider.address)
     .collect();
     let mut credentials = Credentials::default();
-    for block in planner.blocks.iter() {
+    for block in blocks.iter() {
         let provider = &block.config.provider;
-        if planner.options.converges()
+        if options.converges()
             && selection.touches(block.address())
             && !later.contains(provider)
             && let Some(target) =
-                (session.declared_target(provider, &block.schema, planner.mode_of(block))).await?
+                (session.declared_target(provider, &block.schema, options.mode_of(block))).await?
         {
             credentials.need(&target, &block.address().instance(None));
         }
     }
-    for (address, row) in planner.rows.iter().filter(|(a, _)| selection.covers(a)) {
+    for (address, row) in rows.iter().filter(|(a, _)| selection.covers(a)) {
         // A declared current generation is reached through its block, which is checked above.
-        let declared =
-            planner.options.converges() && planner.blocks.get(&address.resource).is_some();
+        let declared = options.converges() && blocks.get(&address.resource).is_some();
         let retained = match session.config.removal_destroys(&address.resource) {
             Some(destroys) => !destroys,
             None => row.generations().take(1).any(|g| g.protection.retain),
         };
-        let is_looked_at = matches!(planner.options.goal, Goal::Repair | Goal::Refresh);
-        if (retained && !is_looked_at) || planner.options.goal == Goal::Invoke {
+        let is_looked_at = matches!(options.goal, Goal::Repair | Goal::Refresh);
+        if (retained && !is_looked_at) || options.goal == Goal::Invoke {
             continue;
         }
         for generation in row.generations().skip(usize::from(declared)) {

@@ -35,7 +35,7 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
         reason: planner.options.converges().then_some(Reason::Orphan),
         ..Change::default()
     };
-    let stored = &planner.rows[address];
+    let stored = planner.index[address];
     let (origin, planned) = match stored {
         Row::Task(task) => (&task.origin, Ok((Work::Remove { heir: None }, None))),
         Row::Resource(row) => (

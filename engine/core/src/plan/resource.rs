@@ -82,7 +82,7 @@ impl<'r> Resource<'r> {
         observed: &ResourceRow,
         wanted: &Wanted,
         seen: bool,
-        change: Change,
+        change: Option<Change>,
     ) -> Decision {
         let mut row = observed.clone();
         self.settings().keep(&mut row.current, wanted, seen);
@@ -96,7 +96,6 @@ impl<'r> Resource<'r> {
         } else {
             Rewrite::No
         };
-        let change = (!row.chain.is_empty()).then_some(change);
         self.keeping(rewrite, row, change)
     }
 

@@ -220,7 +220,8 @@ async fn publish<'a>(
             goal: Goal::Edit(Edit::Import),
             ..PlanOptions::default()
         },
-        rows,
+        rows: &rows,
+        index: rows.iter().collect(),
         survey: None,
         selection: Default::default(),
         restoration: Default::default(),

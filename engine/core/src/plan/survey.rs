@@ -45,7 +45,7 @@ struct Seen {
 /// The members of a cycle are compared with what each last knew of the others.
 pub(super) fn publish_rows(planner: &Planner<'_>, batches: &[Batch<'_>]) {
     for address in batches.iter().flat_map(|batch| &batch.addresses) {
-        if let Some(value) = planner.rows.get(address).and_then(Row::finished_value) {
+        if let Some(value) = planner.row(address).and_then(Row::finished_value) {
             planner.session.publish(address, value);
         }
     }
@@ -71,7 +71,7 @@ impl Findings {
             Some(seen) => self.record(planner, address, origin, seen)?,
             None => None,
         };
-        let value = value.or_else(|| planner.rows.get(address)?.finished_value());
+        let value = value.or_else(|| planner.row(address)?.finished_value());
         Ok(Decision {
             entry: planner.entry(address, origin.clone(), Work::Keep(Rewrite::No), None, None),
             value: value
@@ -147,7 +147,7 @@ impl Findings {
             provider: origin.provider.source.clone(),
             type_name: origin.type_name.clone(),
             status,
-            id: id.or_else(|| questions::public_id(planner.rows.get(address)?)),
+            id: id.or_else(|| questions::public_id(planner.row(address)?)),
         };
         self.0.borrow_mut().insert(address.clone(), observation);
         Ok(value)
@@ -182,7 +182,7 @@ async fn look(resource: &Resource<'_>) -> Fallible<Seen> {
             None => return Ok(Seen::of(DriftStatus::Gone, Some(link.id.clone()))),
         }
     } else if search::can_search(endpoint.traits(), inputs)
-        && !planner.renames.was_vacated(address, &planner.rows)
+        && !planner.renames.was_vacated(address, planner.rows)
         && let Finding::Found { object, .. } = search::probe(&endpoint, inputs).await?
     {
         Some(object)

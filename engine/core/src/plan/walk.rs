@@ -4,6 +4,8 @@
 use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use purlin_model::plan::{Change, Entry, Goal, Reason, Work};
 use purlin_model::row::{Origin, ProviderRecord, Row};
 use purlin_model::{
@@ -23,7 +25,7 @@ use crate::session::Target;
 pub(super) struct Walked {
     pub entries: Vec<Entry>,
     /// Every instance, selected or not, of the blocks that could be expanded.
-    pub declared: BTreeSet<Address>,
+    pub declared: IndexSet<Address, RandomState>,
     /// Where the instances are not known. The rows there are never orphans.
     pub unexpanded: BTreeSet<Reach>,
     /// The selected blocks that wait for a later plan.
@@ -159,7 +161,10 @@ impl<'w> Walk<'w> {
             false => {
                 let mut decisions = Vec::new();
                 for batch in &batches {
-                    decisions.extend(self.plan_batch(batch).await?);
+                    match self.plan_batch(batch).await? {
+                        first if decisions.is_empty() => decisions = first,
+                        more => decisions.extend(more),
+                    }
                 }
                 decisions
             }
@@ -201,7 +206,7 @@ impl<'w> Walk<'w> {
         block: &'b Block<'b>,
         addresses: Vec<Address>,
     ) -> Result<Option<Vec<Batch<'b>>>, Diagnostics> {
-        let (session, mode) = (self.planner.session, self.planner.mode_of(block));
+        let (session, mode) = (self.planner.session, self.planner.options.mode_of(block));
         let mut by_provider = BTreeMap::<_, Vec<_>>::new();
         for address in addresses {
             let Some(provider) = session.evaluation.provider_of(&address)? else {
@@ -316,7 +321,7 @@ impl<'w> Walk<'w> {
                         || options.invoke.as_ref() == Some(address)
                 }
             };
-            let row = self.planner.rows.get(address).filter(|_| !selected);
+            let row = self.planner.row(address).filter(|_| !selected);
             if let Some(value) = row.and_then(Row::finished_value) {
                 self.planner.session.publish(address, value);
             }
@@ -385,7 +390,11 @@ impl<'w> Walk<'w> {
             address: address.clone(),
             config: KnownValue::omitting_unknowns(&Value::empty_object()),
         };
-        Origin::new(provider.into(), &block.schema, self.planner.mode_of(block))
+        Origin::new(
+            provider.into(),
+            &block.schema,
+            self.planner.options.mode_of(block),
+        )
     }
 
     fn located(&self, block: &Block<'_>, error: Diagnostic) -> Diagnostic {

@@ -70,7 +70,7 @@ impl StoredProvider {
             (is_builtin || source.parts().is_some()).then(|| Self {
                 module: within.calls(),
                 source,
-                alias: named.map(|named| named.resource.name),
+                alias: named.map(|named| named.resource.name.clone()),
                 key,
             })
         };

@@ -156,12 +156,12 @@ pub(crate) fn encode(value: &Value, ty: &Type) -> Option<Json> {
             items.map(|(at, item)| part(item, types.get(at))).collect()
         }
         Kind::Map(_, fields) | Kind::Object(fields) => {
-            let type_of = |name: &String| match ty {
+            let type_of = |name: &str| match ty {
                 Type::Object(types) => types.get(name),
                 _ => None,
             };
             let fields = fields.iter();
-            (fields.map(|(name, item)| Some((name, part(item, type_of(name))?)))).collect()
+            (fields.map(|(name, item)| Some((name.as_str(), part(item, type_of(name))?)))).collect()
         }
     }
 }

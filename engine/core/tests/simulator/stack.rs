@@ -235,9 +235,8 @@ impl Stack {
             writeln!(out, "moved {{\n  from = {from}\n  to = {to}\n}}")?;
         }
         if let Some(number) = block.reused_address {
-            let ResourceAddress {
-                type_name, name, ..
-            } = self.address(slot, number);
+            let address = self.address(slot, number);
+            let (type_name, name) = (&address.type_name, &address.name);
             writeln!(
                 out,
                 "resource {type_name:?} {name:?} {{ v = {NEWCOMER:?} }}"

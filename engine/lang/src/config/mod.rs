@@ -50,7 +50,7 @@ pub struct Config {
     pub(crate) calls: Vec<ModuleCall>,
     pub(crate) resources: Vec<ResourceBlock>,
     /// Where each of those is. Every step of a run looks its block up.
-    pub(crate) positions: std::collections::HashMap<ResourceAddress, usize>,
+    pub(crate) positions: foldhash::HashMap<ResourceAddress, usize>,
     pub(crate) providers: Vec<ProviderBlock>,
     /// What each source that a module gives stands for.
     pub(crate) meanings: std::collections::BTreeMap<ProviderSource, ProviderSource>,
@@ -215,10 +215,10 @@ impl Config {
     }
 
     pub fn provider_source(&self, provider: &ProviderAddress) -> ProviderSource {
-        let source = self.meaning(match self.find_node(&provider.module) {
-            Some(node) => self.module(node).provider_source(&provider.name),
-            None => ProviderSource::parse(&provider.name),
-        });
+        let source = match self.find_node(&provider.module) {
+            Some(node) => self.source_in(self.module(node), &provider.name),
+            None => self.meaning(ProviderSource::parse(&provider.name)),
+        };
         match self.is_mocked(provider) {
             true => source.mock(),
             false => source,
@@ -233,9 +233,7 @@ impl Config {
     ) -> Option<&purlin_model::Value> {
         let module = self.module(self.find_node(module)?);
         let mut all = module.provider_meta.iter();
-        all.find_map(|(name, meta)| {
-            (self.meaning(module.provider_source(name)) == *source).then_some(meta)
-        })
+        all.find_map(|(name, meta)| (self.source_in(module, name) == *source).then_some(meta))
     }
 
     /// The blocks that any of the root module's outputs reads.

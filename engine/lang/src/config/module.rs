@@ -28,6 +28,8 @@ pub(crate) struct Module {
     pub variables: IndexMap<String, Variable>,
     pub outputs: IndexMap<String, Output>,
     pub requirements: BTreeMap<String, Requirement>,
+    /// What each provider that it mentions turned out to be. Every step of a run asks.
+    pub sources: BTreeMap<String, ProviderSource>,
     /// The names of the providers whose functions it calls.
     pub function_providers: std::collections::BTreeSet<String>,
     /// By the provider's name in this module.

@@ -42,6 +42,17 @@ impl Config {
             .map(|source| ProviderSource::parse(source.name()));
         let bare = Vec::from_iter(bare);
         self.meanings = BTreeMap::from_iter(written.iter().chain(&bare).map(meaning));
+        for at in 0..self.modules.len() {
+            let module = &self.modules[at];
+            let meant = |name: &str| (name.into(), self.meaning(module.provider_source(name)));
+            let names = module.provider_names(None).into_iter();
+            self.modules[at].sources = names.map(meant).collect();
+        }
+    }
+
+    pub(super) fn source_in(&self, module: &Module, name: &str) -> ProviderSource {
+        let settled = module.sources.get(name).cloned();
+        settled.unwrap_or_else(|| self.meaning(module.provider_source(name)))
     }
 
     pub(crate) fn meaning(&self, written: ProviderSource) -> ProviderSource {

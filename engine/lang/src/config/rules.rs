@@ -129,10 +129,7 @@ impl Config {
             .iter()
             .flat_map(|hook| &hook.actions);
         named.filter_map(|(action, _)| {
-            self.resource(&ResourceAddress {
-                module: block.address.module.clone(),
-                ..action.clone()
-            })
+            self.resource(&action.in_module(block.address.module.clone()))
         })
     }
 

@@ -178,15 +178,15 @@ impl Scope<'_> {
                 format!("{} has no {thing} {}", noun(container), self.show(key)),
             )
         };
-        let (fault, names): (_, Box<dyn Iterator<Item = &String>>) = match container.kind() {
-            Kind::Map(_, entries) => (fault("invalid_index", "key"), Box::new(entries.keys())),
+        let (fault, names): (_, Box<dyn Iterator<Item = &str>>) = match container.kind() {
+            Kind::Map(_, entries) => (fault("invalid_index", "key"), Box::new(entries.names())),
             Kind::Object(fields) => (
                 fault("unknown_attribute", "attribute"),
-                Box::new(fields.keys()),
+                Box::new(fields.names()),
             ),
             Kind::Unknown(Type::Object(types), _) => (
                 fault("unknown_attribute", "attribute"),
-                Box::new(types.keys()),
+                Box::new(types.keys().map(String::as_str)),
             ),
             Kind::Null(_) => {
                 let help = "Test it with `== null` first, or use try().";
@@ -200,7 +200,7 @@ impl Scope<'_> {
         };
         let public = !self.secret && container.marks().union(key.marks()).is_empty();
         match key.as_str().filter(|_| public && !self.tentative) {
-            Some(name) => fault.suggest(name, names.map(String::as_str)).into(),
+            Some(name) => fault.suggest(name, names).into(),
             None => fault.into(),
         }
     }

@@ -1,8 +1,6 @@
 //! Renders the text that `templatefile` and `templatestring` are given.
 
-use std::collections::BTreeMap;
-
-use purlin_model::value::{MAX_DEPTH, Value};
+use purlin_model::value::{Fields, MAX_DEPTH, Value};
 
 use super::{Environment, Scope, undecided};
 use crate::fault::{Collect, Fault, Faults, Gravity, Outcome, Span};
@@ -16,7 +14,7 @@ const TURNS_PER_CALL: usize = 100;
 
 /// A template sees its variables, and no name of its caller.
 struct Variables<'a> {
-    values: &'a BTreeMap<String, Value>,
+    values: &'a Fields,
     caller: &'a dyn Environment,
 }
 
@@ -62,12 +60,7 @@ pub(crate) struct Template<'a> {
 
 impl Scope<'_> {
     /// The template's value, or one fault at `call` that gives the line in the template.
-    pub fn include(
-        &self,
-        template: &Template,
-        values: &BTreeMap<String, Value>,
-        call: Span,
-    ) -> Outcome<Value> {
+    pub fn include(&self, template: &Template, values: &Fields, call: Span) -> Outcome<Value> {
         if self.included && self.discarded {
             // This is where a template that calls itself stops.
             return Ok(undecided());
@@ -112,7 +105,7 @@ impl Scope<'_> {
     }
 }
 
-fn check_names(expr: &Expr, values: &BTreeMap<String, Value>) -> Outcome<()> {
+fn check_names(expr: &Expr, values: &Fields) -> Outcome<()> {
     let mut faults = Faults::new();
     syntax::walk(expr, &mut |visit| {
         if let Visit::Reference(name, _, span) = visit

@@ -44,7 +44,7 @@ impl Decoder<'_> {
         header: Option<Span>,
         schema: &Schema,
     ) -> Value {
-        let mut fields = BTreeMap::new();
+        let mut fields = Vec::with_capacity(schema.attributes.len() + schema.blocks.len());
         let (attributes, mut blocks) = self.settle(body, schema);
         for written in attributes {
             let name = &written.name;
@@ -55,7 +55,7 @@ impl Decoder<'_> {
                         .faults
                         .keep(value)
                         .unwrap_or_else(|| Value::unknown(attribute.implied_type()));
-                    fields.insert(name.text.clone(), value);
+                    fields.push((name.text.as_str(), value));
                 }
                 None if schema.blocks.contains_key(&name.text) => {
                     self.faults.push(name.is_a_block())
@@ -77,12 +77,14 @@ impl Decoder<'_> {
             let value = self.as_blocks(scope, &written, attribute, header);
             let value = (self.faults.keep(value))
                 .unwrap_or_else(|| Value::unknown(attribute.implied_type()));
-            if fields.insert(name.to_owned(), value).is_some() {
+            if fields.iter().any(|(seen, _)| *seen == name) {
                 self.faults.push(written[0].generated_kind().repeated());
             }
+            fields.push((name, value));
         }
+        let given = fields.len();
         for (name, attribute) in &schema.attributes {
-            if fields.contains_key(name) {
+            if fields[..given].iter().any(|(seen, _)| seen == name) {
                 continue;
             }
             let required = attribute.presence == Presence::Required;
@@ -94,7 +96,7 @@ impl Decoder<'_> {
             } else {
                 Value::null
             };
-            fields.insert(name.clone(), absent(attribute.implied_type()));
+            fields.push((name, absent(attribute.implied_type())));
         }
 
         let mut groups: BTreeMap<&str, Blocks> = BTreeMap::new();
@@ -123,12 +125,8 @@ impl Decoder<'_> {
                 nested,
                 header,
             );
-            fields.insert(
-                name.clone(),
-                self.faults
-                    .keep(value)
-                    .unwrap_or_else(|| Value::unknown(nested.implied_type())),
-            );
+            let unknown = || Value::unknown(nested.implied_type());
+            fields.push((name, self.faults.keep(value).unwrap_or_else(unknown)));
         }
         Value::object(fields)
     }

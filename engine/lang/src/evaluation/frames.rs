@@ -1,7 +1,6 @@
 //! Module instances, each of which has values of its own.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use purlin_model::{InstanceKey, ModulePath};
 
 use super::Evaluation;
@@ -65,13 +64,13 @@ impl Frames {
         };
         Self {
             all: vec![root(false), root(true)],
-            children: HashMap::new(),
-            of_node: [(ROOT, vec![ROOT_FRAME, BLIND_FRAME])].into(),
+            children: HashMap::default(),
+            of_node: HashMap::from_iter([(ROOT, vec![ROOT_FRAME, BLIND_FRAME])]),
         }
     }
 
-    pub fn of_node(&self, node: usize) -> Vec<FrameId> {
-        self.of_node.get(&node).cloned().unwrap_or_default()
+    pub fn of_node(&self, node: usize) -> &[FrameId] {
+        self.of_node.get(&node).map_or(&[], Vec::as_slice)
     }
 }
 

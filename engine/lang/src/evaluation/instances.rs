@@ -1,8 +1,8 @@
 //! What is known so far about one block's instances in one module instance.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use purlin_model::{BlockKind, InstanceKey, Marks, Type, Value};
 
 use crate::config::{Keying, Repetition};
@@ -16,7 +16,9 @@ pub(super) struct Instances {
     /// Every instance has them, published or not.
     marks: Marks,
     keys: Option<Arc<Keys>>,
-    published: HashMap<Option<InstanceKey>, Value>,
+    /// Most blocks have only this one, and need no table.
+    unkeyed: Option<Value>,
+    keyed: HashMap<InstanceKey, Value>,
     /// The value of the whole block, kept until the next change.
     whole: Option<Value>,
 }
@@ -41,12 +43,19 @@ impl Instances {
     }
 
     pub fn publish(&mut self, key: Option<InstanceKey>, value: Value) {
-        self.published.insert(key, value.with_marks(self.marks));
+        let value = value.with_marks(self.marks);
+        match key {
+            Some(key) => self.keyed.insert(key, value),
+            None => self.unkeyed.replace(value),
+        };
         self.whole = None;
     }
 
     pub fn published(&self, key: &Option<InstanceKey>) -> Option<Value> {
-        self.published.get(key).cloned()
+        match key {
+            Some(key) => self.keyed.get(key).cloned(),
+            None => self.unkeyed.clone(),
+        }
     }
 
     fn ty(&self) -> Type {
@@ -54,9 +63,7 @@ impl Instances {
     }
 
     fn value(&self, key: &Option<InstanceKey>) -> Value {
-        self.published
-            .get(key)
-            .cloned()
+        self.published(key)
             .unwrap_or_else(|| Value::unknown(self.ty()).with_marks(self.marks))
     }
 
@@ -65,7 +72,7 @@ impl Instances {
         let key = Some(key);
         let exists = match &self.keys {
             Some(keys) => keys.binary_search(&key).is_ok(),
-            None => self.published.contains_key(&key),
+            None => self.published(&key).is_some(),
         };
         exists.then(|| self.value(&key))
     }
@@ -94,7 +101,7 @@ pub(super) fn assemble(keying: Keying, keys: &Keys, mut values: Vec<Value>, ty: 
         Keying::Single => values.pop().unwrap_or_else(|| Value::null(ty.clone())),
         Keying::Count => Value::tuple(values),
         Keying::ForEach => Value::object(keys.iter().zip(values).filter_map(|pair| match pair {
-            (Some(InstanceKey::Key(name)), value) => Some((name.to_string(), value)),
+            (Some(InstanceKey::Key(name)), value) => Some((&**name, value)),
             _ => None,
         })),
     }

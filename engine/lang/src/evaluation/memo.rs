@@ -5,9 +5,9 @@
 //! again once they are filled.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use purlin_model::Value;
 
 use super::Evaluation;
@@ -186,7 +186,7 @@ impl Reader<'_> {
     /// Absent while they are unknown.
     pub fn keys(&self, frame: FrameId, of: Repeated) -> Outcome<Option<Arc<Keys>>> {
         if self.evaluation.repetition(frame, of).expr().is_none() {
-            return Ok(Some(Arc::new(vec![None])));
+            return Ok(Some(self.evaluation.only_key.clone()));
         }
         Ok(match self.content(frame, Cell::Keys(of))? {
             Some(Content::Keys(keys)) => keys,

@@ -22,9 +22,11 @@ mod subjects;
 mod verdicts;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use purlin_model::{
     Address, Diagnostic, Diagnostics, InstanceKey, Path, ProviderAddress, ResourceAddress, Schema,
     Step, Type, Value,
@@ -36,7 +38,7 @@ pub use console::Answer;
 pub use expansion::PartialExpansion;
 use frames::{BLIND_FRAME, FrameId, Frames, ROOT_FRAME, Which};
 pub use hooks::StackHook;
-use instances::Instances;
+use instances::{Instances, Keys};
 pub use lifecycle::Lifecycles;
 use memo::{Memo, Repeated};
 use names::Names;
@@ -94,6 +96,8 @@ pub struct Evaluation<'a> {
     /// By frame, and the block's position in its module.
     instances: RefCell<HashMap<(FrameId, usize), Instances>>,
     memo: RefCell<Memo>,
+    /// Of everything that is not repeated.
+    only_key: Arc<Keys>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -132,6 +136,7 @@ impl<'a> Evaluation<'a> {
             types: RefCell::default(),
             instances: RefCell::default(),
             memo: RefCell::default(),
+            only_key: Arc::new(vec![None]),
         }
     }
 
@@ -144,9 +149,11 @@ impl<'a> Evaluation<'a> {
         let Some(place) = self.config.resource(block).map(|block| block.place) else {
             return;
         };
-        let frames = self.frames.borrow().of_node(place.node);
-        for frame in frames {
-            self.change(frame, place.at, |instances| instances.set_type(ty.clone()));
+        for &frame in self.frames.borrow().of_node(place.node) {
+            if let Some(instances) = self.instances.borrow_mut().get_mut(&(frame, place.at)) {
+                instances.set_type(ty.clone());
+            }
+            self.memo.borrow_mut().forget_readers_of(frame, place.at);
         }
         self.types.borrow_mut().insert(place, ty);
     }
@@ -220,7 +227,8 @@ impl<'a> Evaluation<'a> {
         for binding in &block.bindings {
             faults.keep(self.lasting(frame, &binding.data, "a binding"));
         }
-        let ty = schema.implied_type();
+        let known = self.types.borrow().get(&place).cloned();
+        let ty = known.unwrap_or_else(|| schema.implied_type());
         faults.extend(self.faults_in_hooks(names, place, &ty));
         faults.extend(names.with(|scope| conditions::faults_in_rules(scope, block, ty)));
         faults.extend(ignored_strangers(block, schema));

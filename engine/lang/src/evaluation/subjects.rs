@@ -91,7 +91,7 @@ impl Evaluation<'_> {
                     let collection = plain(scope, for_each, &Type::Dynamic, "for_each")?;
                     let pairs = entries(&collection, for_each.span)?.unwrap_or_default();
                     pairs.into_iter().try_for_each(|(key, value)| {
-                        let each = Value::object([("key".into(), key), ("value".into(), value)]);
+                        let each = Value::object([("key", key), ("value", value)]);
                         self.gather(&scope.bind("each", &each), import, &mut found)
                     })
                 }

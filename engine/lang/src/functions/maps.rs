@@ -116,9 +116,10 @@ fn merged_type(call: &Invocation) -> Outcome<Type> {
             (Type::Dynamic, ..) => return Ok(Type::Dynamic),
             _ if !ty.is_mapping() => return Err(call.wrong(at, "a map or object")),
             (Type::Object(more), Some(known), _) => known.extend(BTreeMap::clone(more)),
-            (_, Some(known), Some(more)) => {
-                known.extend(more.iter().map(|(key, value)| (key.clone(), value.ty())))
-            }
+            (_, Some(known), Some(more)) => known.extend(
+                more.iter()
+                    .map(|(key, value)| (key.to_string(), value.ty())),
+            ),
             (_, Some(_), None) => attributes = None,
             _ => {}
         }

@@ -1,9 +1,8 @@
 //! The functions of the built-in provider, which write and read the language's own syntax.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use purlin_model::value::{Kind, Type, Value};
+use purlin_model::value::{Fields, Kind, Type, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::regex::is_printable;
@@ -142,10 +141,10 @@ impl Writer<'_> {
         self.push(&text, 0)
     }
 
-    fn fields(&mut self, fields: &BTreeMap<String, Value>) -> Outcome<()> {
+    fn fields(&mut self, fields: &Fields) -> Outcome<()> {
         for (key, value) in fields {
             let key = if syntax::is_identifier(key) {
-                key.clone()
+                key.to_string()
             } else {
                 quoted(key)
             };

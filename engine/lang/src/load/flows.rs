@@ -2,7 +2,6 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use purlin_model::ResourceAddress;
 
 use super::Loader;
 use crate::config::{Config, Flow, Move, Place, ProviderBlock, Reads, ResourceBlock, Vertex};
@@ -48,10 +47,7 @@ impl Loader {
             let (provider, provider_key) = provider.unzip();
             ResourceBlock {
                 provider_key: provider_key.flatten(),
-                address: ResourceAddress {
-                    module: path.clone(),
-                    ..block.address.clone()
-                },
+                address: block.address.in_module(path.clone()),
                 provider: provider
                     .unwrap_or_else(|| config.provider_in(node, &block.provider.address)),
                 dependencies: Default::default(),

@@ -28,7 +28,7 @@ use purlin_model::{Diagnostics, ResourceAddress, Value};
 pub(crate) use link::{check_expression, repeated_keys};
 pub use manifest::{MODULE_MANIFEST, normalize_module_source, registry_address};
 pub use policy::{is_policy_file, load_policies};
-pub use purlin_block::load_purlin_block;
+pub use purlin_block::{load_purlin_block, may_hold_purlin_block};
 pub use test_file::{DEFAULT_TEST_FOLDER, find_tests};
 pub use test_run::load_test;
 pub(crate) use tree::join;

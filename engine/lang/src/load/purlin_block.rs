@@ -1,13 +1,16 @@
 //! Finds what the `purlin` block says, without parsing the files that cannot hold it.
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 
+use memchr::{memchr, memmem};
 use purlin_model::Diagnostics;
 
 use crate::config::Config;
 use crate::files::Files;
 use crate::is_configuration;
+
+const PIECE_BYTES: u64 = 64 << 10;
 
 /// As [`load`](super::load), except that only the stack's name and engine can be relied on. Other
 /// blocks may be missing, and their readers then have errors.
@@ -24,12 +27,32 @@ impl Files for Mentioning<'_> {
     }
 
     fn read(&self, path: &str) -> io::Result<Arc<[u8]>> {
-        let bytes = self.0.read(path)?;
-        // JSON can spell a name with escapes.
-        let is_native = is_configuration(path) && !path.ends_with(".json");
-        let lacks_it = is_native && str::from_utf8(&bytes).is_ok_and(|t| !t.contains("purlin"));
-        Ok(if lacks_it { Arc::default() } else { bytes })
+        match may_hold_purlin_block(path, self.0.stream(path)?)? {
+            true => self.0.read(path),
+            false => Ok(Arc::default()),
+        }
     }
+}
+
+/// Reads a piece at a time: to hold a large file would cost a short command half its time.
+pub fn may_hold_purlin_block(name: &str, mut content: impl Read) -> io::Result<bool> {
+    const WORD: &[u8] = b"purlin";
+    // JSON can spell a name with escapes.
+    if !is_configuration(name) || name.ends_with(".json") {
+        return Ok(true);
+    }
+    let mut piece = Vec::new();
+    while (&mut content).take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
+        // In UTF-16, each of its letters has a zero beside it.
+        if memmem::find(&piece, WORD)
+            .or_else(|| memchr(0, &piece))
+            .is_some()
+        {
+            return Ok(true);
+        }
+        piece.drain(..piece.len().saturating_sub(WORD.len()));
+    }
+    Ok(false)
 }
 
 #[cfg(test)]
@@ -38,6 +61,17 @@ mod tests {
     use crate::MemoryFiles;
 
     const NAMED: &str = "purlin { stack = \"a\" }";
+
+    #[test]
+    fn the_word_is_found_across_pieces_and_in_utf16() {
+        let may_hold = |bytes: &[u8]| may_hold_purlin_block("main.tf", bytes).unwrap();
+        for before in PIECE_BYTES - 8..=PIECE_BYTES {
+            let padding = " ".repeat(before as usize);
+            assert!(may_hold(format!("{padding}{NAMED}").as_bytes()));
+            assert!(!may_hold(format!("{padding}purli n").as_bytes()));
+        }
+        assert!(may_hold(&crate::text::encode_like(&[0xFF, 0xFE], NAMED)));
+    }
 
     #[test]
     fn it_finds_the_name_that_a_whole_load_would() {

@@ -196,7 +196,10 @@ impl Loader {
     pub(super) fn stand_in(&mut self, path: &CallPath, module: usize) -> Option<usize> {
         let (values, span) = self.changes.overrides.modules.get(path)?;
         let real = &self.config.modules[module];
-        let given = values.fields().into_iter().flat_map(BTreeMap::keys);
+        let given = values
+            .fields()
+            .into_iter()
+            .flat_map(purlin_model::Fields::names);
         let strangers = given.filter(|name| !real.outputs.contains_key(*name));
         self.faults.extend(strangers.map(|name| {
             let message = format!("{path} has no output {name:?}, so its value is not used");

@@ -1,7 +1,7 @@
 //! `import` and `removed` blocks, which bring objects into a stage and take them out.
 
 use purlin_model::address::AddressPrefix;
-use purlin_model::{BlockKind, CallPath, ResourceAddress};
+use purlin_model::{BlockKind, CallPath};
 
 use super::Loader;
 use super::arguments::Arguments;
@@ -151,10 +151,7 @@ impl Loader {
                     (Removed::Module(path), declared)
                 }
                 Removed::Resource(block) => {
-                    let block = ResourceAddress {
-                        module: within(&block.module),
-                        ..block.clone()
-                    };
+                    let block = block.in_module(within(&block.module));
                     let declared = config.resource(&block).map(|_| block.to_string());
                     if !removal.provisioners.is_empty() {
                         provisioned.push((block.clone(), Place { node, at }));

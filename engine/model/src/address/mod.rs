@@ -1,16 +1,17 @@
 //! Where things live in a configuration. Text is parsed into these types once, at the edge.
 
+mod block;
 mod module;
 mod parse;
 mod source;
 
-use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use block::{BlockParts, ResourceAddress};
 pub use module::{CallPath, ModulePath, ModuleStep};
 pub use parse::{AddressPrefix, ParseAddressError};
 pub use source::ProviderSource;
@@ -52,59 +53,7 @@ impl BlockKind {
     }
 }
 
-/// A block as it is written. It stands for all of its instances, in every instance of its module.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct ResourceAddress {
-    pub module: CallPath,
-    pub kind: BlockKind,
-    pub type_name: Arc<str>,
-    pub name: Arc<str>,
-}
-
-/// Field by field. Most addresses that meet share a type's name, which then need not be read.
-impl Ord for ResourceAddress {
-    fn cmp(&self, other: &Self) -> Ordering {
-        let compare = |a: &Arc<str>, b| match Arc::ptr_eq(a, b) {
-            true => Ordering::Equal,
-            false => a.cmp(b),
-        };
-        (self.module.cmp(&other.module))
-            .then(self.kind.cmp(&other.kind))
-            .then_with(|| compare(&self.type_name, &other.type_name))
-            .then_with(|| compare(&self.name, &other.name))
-    }
-}
-
-impl PartialOrd for ResourceAddress {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-/// Addresses are read in runs of one type, and each run shares one copy of its name.
-fn shared_type_name(name: &str) -> Arc<str> {
-    thread_local! {
-        static LAST: RefCell<Arc<str>> = RefCell::default();
-    }
-    LAST.with_borrow_mut(|last| {
-        if **last != *name {
-            *last = name.into();
-        }
-        last.clone()
-    })
-}
-
 impl ResourceAddress {
-    /// A block of the root module.
-    pub fn new(kind: BlockKind, type_name: &str, name: &str) -> Self {
-        Self {
-            module: CallPath::root(),
-            kind,
-            type_name: shared_type_name(type_name),
-            name: name.into(),
-        }
-    }
-
     /// An instance whose modules have no keys. With no key either, it sorts before all the block's
     /// instances, and stands for them where they are not known.
     pub fn instance(&self, key: Option<InstanceKey>) -> Address {
@@ -143,10 +92,11 @@ impl Address {
 
     /// The same type, name and key in another module instance.
     pub fn in_module(&self, module: ModulePath) -> Self {
-        let mut moved = self.clone();
-        moved.resource.module = module.calls();
-        moved.module = module;
-        moved
+        Self {
+            resource: self.resource.in_module(module.calls()),
+            module,
+            key: self.key.clone(),
+        }
     }
 
     pub fn with_key(&self, key: Option<InstanceKey>) -> Self {
@@ -171,11 +121,14 @@ impl Address {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProviderAddress {
     /// The module that holds the block. Such a module has only one instance.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub module: CallPath,
     /// The name that this module uses for the provider.
     pub name: Arc<str>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub alias: Option<Arc<str>>,
     /// Which instance, if the block has `for_each`.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub key: Option<Arc<str>>,
 }
 
@@ -237,14 +190,14 @@ impl ResourceAddress {
 
 impl fmt::Display for ResourceAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.module.prefix())?;
+        (self.module.names().iter()).try_for_each(|name| write!(f, "module.{name}."))?;
         self.fmt_within_module(f)
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.module.prefix())?;
+        (self.module.steps().iter()).try_for_each(|step| write!(f, "{step}."))?;
         self.resource.fmt_within_module(f)?;
         self.key.iter().try_for_each(|key| key.fmt(f))
     }
@@ -283,7 +236,8 @@ macro_rules! written_as_text {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                let text = smol_str::SmolStr::deserialize(deserializer)?;
+                text.parse().map_err(serde::de::Error::custom)
             }
         }
     )*};

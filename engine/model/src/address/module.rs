@@ -1,16 +1,17 @@
 //! Paths through modules: of calls as they are written, and of their instances.
 
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::InstanceKey;
 
 /// The names of the calls that lead to a module, as in `module.net.module.subnet`. Empty at the
 /// root.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct CallPath(Arc<[Arc<str>]>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallPath(Steps<Arc<str>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleStep {
@@ -20,7 +21,32 @@ pub struct ModuleStep {
 
 /// A module instance, such as `module.net["eu"].module.subnet`. Empty at the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ModulePath(Arc<[ModuleStep]>);
+pub struct ModulePath(Steps<ModuleStep>);
+
+/// A shared list. Most paths are the root, which has none to count references to or to compare.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Steps<T>(Option<Arc<[T]>>);
+
+impl<T> Default for Steps<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Deref for Steps<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+impl<T> FromIterator<T> for Steps<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(steps: I) -> Self {
+        let mut steps = steps.into_iter().peekable();
+        Self(steps.peek().is_some().then(|| steps.collect()))
+    }
+}
 
 impl CallPath {
     pub fn root() -> Self {
@@ -65,10 +91,7 @@ impl ModulePath {
     }
 
     pub fn calls(&self) -> CallPath {
-        match self.0.is_empty() {
-            true => CallPath::root(),
-            false => CallPath(self.0.iter().map(|step| step.name.clone()).collect()),
-        }
+        CallPath(self.0.iter().map(|step| step.name.clone()).collect())
     }
 
     pub fn child(&self, name: Arc<str>, key: Option<InstanceKey>) -> Self {
@@ -92,12 +115,19 @@ impl ModulePath {
 
 impl FromIterator<ModuleStep> for ModulePath {
     fn from_iter<I: IntoIterator<Item = ModuleStep>>(steps: I) -> Self {
-        let mut steps = steps.into_iter().peekable();
-        // Most addresses are at the root, which needs no allocation.
-        match steps.peek() {
-            Some(_) => Self(steps.collect()),
-            None => Self::root(),
-        }
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl Serialize for CallPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.names().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for CallPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(|names| Self(Steps::from_iter(names)))
     }
 }
 

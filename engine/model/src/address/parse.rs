@@ -116,7 +116,10 @@ fn key(text: &str) -> Result<(InstanceKey, &str), &'static str> {
         });
     }
     let rest = characters.as_str().strip_prefix(']').ok_or(BAD_KEY)?;
-    Ok((InstanceKey::Key(key.nfc().collect::<String>().into()), rest))
+    if !key.is_ascii() {
+        key = key.nfc().collect();
+    }
+    Ok((InstanceKey::Key(key.into()), rest))
 }
 
 fn escaped(characters: &mut std::str::Chars<'_>) -> Option<char> {
@@ -159,8 +162,11 @@ fn prefix(text: &str) -> Result<AddressPrefix, &'static str> {
     let [(type_name, None), (name, key)] = rest else {
         return Err("expected TYPE.NAME, with an optional [KEY]");
     };
-    let within = ResourceAddress::new(kind, type_name, name).instance(key.clone());
-    Ok(AddressPrefix::Resource(within.in_module(module)))
+    Ok(AddressPrefix::Resource(Address {
+        resource: ResourceAddress::within(module.calls(), kind, type_name, name),
+        module,
+        key: key.clone(),
+    }))
 }
 
 fn error(text: &str, problem: &'static str) -> ParseAddressError {

@@ -13,14 +13,22 @@ use crate::{Mode, Path, ProviderSource, Value};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// The first of perhaps several. Apply never acts on it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub reason: Option<Reason>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub before: Option<Value>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub after: Option<Value>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub replace_paths: Vec<Path>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub former_mode: Option<Mode>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub bindings: BTreeMap<String, Action>,
     /// The object exists, and is not yet ours.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub adopting: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub let_go: Option<LetGo>,
     /// The linked id of the object that `before` describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]

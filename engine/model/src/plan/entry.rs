@@ -16,16 +16,20 @@ use crate::{Address, Diagnostics, InstanceId, Path, ResourceAddress, Value, Vers
 pub struct Entry {
     pub address: Address,
     pub work: Work,
-    #[serde(default, skip_serializing_if = "Disposal::is_plain")]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub disposal: Disposal,
     pub origin: Arc<Origin>,
     /// The version of the row that is stored at this address.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub version: Option<Version>,
     /// The row as planning came to know it, where that differs from the stored one. Apply starts
     /// from it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub revised: Option<Row>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub former_address: Option<Address>,
     /// Absent where nothing changes.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub change: Option<Box<Change>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift: Option<Box<Drift>>,
@@ -102,16 +106,22 @@ pub struct Write {
     /// As evaluated, with any unknowns. Whatever is known must be the same at apply.
     pub inputs: Value,
     /// How the object's inputs were seen to have drifted.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub observed_inputs: Option<Value>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub planned: Option<Planned>,
     /// Some inputs or bindings were unknown, so apply asks for the verdict again.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub provisional: bool,
     /// That second verdict may be a replacement, in this order.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub may_replace: Option<Order>,
     /// A dependent is removed, or is or may be replaced. It would have to go before a delete-first
     /// replacement.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub has_replaced_dependent: bool,
     /// The verdict is at least an update, whatever the provider says.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub forced: bool,
     /// A `replace_triggered_by` asks for this replacement of a sound object.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -120,13 +130,18 @@ pub struct Write {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spared: Vec<Path>,
     /// An object that exists without our mark may be taken over.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub adopt: bool,
     /// Planning already found that no object exists.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub probed: bool,
     /// For a new row: see [`ResourceRow::no_probe`](crate::row::ResourceRow::no_probe).
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub no_probe: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub can_precreate: bool,
     /// Set by the block, or by a block that depends on it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub create_before_destroy: bool,
 }
 
@@ -327,10 +342,6 @@ impl Disposal {
             delete_first: false,
             retain,
         }
-    }
-
-    fn is_plain(&self) -> bool {
-        *self == Self::default()
     }
 }
 

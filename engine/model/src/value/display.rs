@@ -45,11 +45,13 @@ pub(super) fn write_items<T: Display>(f: &mut fmt::Formatter<'_>, items: &[T]) -
     f.write_char(']')
 }
 
-pub(super) fn write_fields<T: Display>(
+pub(super) fn write_fields(
     f: &mut fmt::Formatter<'_>,
-    fields: &std::collections::BTreeMap<String, T>,
+    fields: impl ExactSizeIterator<Item = (impl AsRef<str>, impl Display)>,
 ) -> fmt::Result {
-    for (position, (name, value)) in fields.iter().enumerate() {
+    let close = if fields.len() == 0 { "{}" } else { " }" };
+    for (position, (name, value)) in fields.enumerate() {
+        let name = name.as_ref();
         f.write_str(if position == 0 { "{ " } else { ", " })?;
         if is_identifier(name) {
             write!(f, "{name} = {value}")?;
@@ -57,7 +59,7 @@ pub(super) fn write_fields<T: Display>(
             write!(f, "{} = {value}", Quoted(name))?;
         }
     }
-    f.write_str(if fields.is_empty() { "{}" } else { " }" })
+    f.write_str(close)
 }
 
 impl Display for Value {
@@ -73,7 +75,7 @@ impl Display for Value {
             Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
                 write_items(f, items)
             }
-            Kind::Map(_, fields) | Kind::Object(fields) => write_fields(f, fields),
+            Kind::Map(_, fields) | Kind::Object(fields) => write_fields(f, fields.iter()),
         }
     }
 }

@@ -15,14 +15,13 @@
 //! | 7 | tuple: types… | tuple: elements… |
 //! | 8 | | marked object: name, value, name, value… |
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Kind, Marks, Number, Refinement, Type, Value};
+use super::{FieldName, Fields, Kind, Marks, Number, Refinement, Type, Value};
 
 const NULL: u8 = 0;
 const UNKNOWN: u8 = 1;
@@ -67,7 +66,7 @@ fn rest<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(array: &mut A) -> Result<Ve
     Ok(items)
 }
 
-fn pairs<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<Vec<(String, Value)>, A::Error> {
+fn pairs<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<Vec<(FieldName, Value)>, A::Error> {
     let mut pairs = Vec::new();
     while let Some(name) = array.next_element()? {
         pairs.push((name, next(array)?));
@@ -75,9 +74,9 @@ fn pairs<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<Vec<(String, Value)>, 
     Ok(pairs)
 }
 
-fn entries<'de, T: Deserialize<'de>, A: MapAccess<'de>>(
+fn entries<'de, N: Deserialize<'de>, T: Deserialize<'de>, A: MapAccess<'de>>(
     mut map: A,
-) -> Result<Vec<(String, T)>, A::Error> {
+) -> Result<Vec<(N, T)>, A::Error> {
     let mut entries = Vec::new();
     while let Some(entry) = map.next_entry()? {
         entries.push(entry);
@@ -152,10 +151,10 @@ enum FieldPart<'a> {
     Value(&'a Value),
 }
 
-fn flattened(fields: &BTreeMap<String, Value>) -> Vec<FieldPart<'_>> {
+fn flattened(fields: &Fields) -> Vec<FieldPart<'_>> {
     let parts = |(name, value)| {
         [
-            FieldPart::Name(String::as_str(name)),
+            FieldPart::Name(FieldName::as_str(name)),
             FieldPart::Value(value),
         ]
     };
@@ -183,7 +182,7 @@ impl Serialize for Value {
             (Kind::Object(fields), _) if marked => {
                 tagged(serializer, tag(OBJECT), None, &flattened(fields))
             }
-            (Kind::Object(fields), _) => fields.serialize(serializer),
+            (Kind::Object(fields), _) => serializer.collect_map(fields),
         }
     }
 }
@@ -214,7 +213,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Value, A::Error> {
-        entries(map).map(Value::object)
+        entries::<FieldName, _, _>(map).map(Value::object)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Value, A::Error> {

@@ -3,6 +3,7 @@
 mod convert;
 mod display;
 mod encoding;
+mod fields;
 mod known;
 mod marks;
 mod number;
@@ -14,12 +15,12 @@ mod tests;
 mod types;
 mod unify;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use convert::ConvertError;
+pub use fields::{FieldName, Fields};
 pub use known::{KnownValue, NotKnownError};
 pub use marks::Marks;
 pub use number::{Number, ParseNumberError};
@@ -40,8 +41,8 @@ pub enum Kind {
     String(Arc<str>),
     List(Type, Arc<[Value]>),
     Set(Type, Arc<[Value]>),
-    Map(Type, Arc<BTreeMap<String, Value>>),
-    Object(Arc<BTreeMap<String, Value>>),
+    Map(Type, Fields),
+    Object(Fields),
     Tuple(Arc<[Value]>),
 }
 
@@ -59,28 +60,33 @@ pub struct Value {
 
 impl Value {
     fn new(kind: Kind) -> Self {
-        let mut value = Self {
-            wholly_known: !matches!(kind, Kind::Unknown(..)),
-            kind,
-            marks: Marks::NONE,
-            inner_marks: Marks::NONE,
-            depth: 0,
-            size: 1,
-        };
-        let (mut marks, mut known, mut depth, mut size) = (Marks::NONE, true, 0, 1u32);
-        for child in value.children() {
-            marks = marks.union(child.deep_marks());
-            known &= child.wholly_known;
+        let (mut inner_marks, mut depth, mut size) = (Marks::NONE, 0, 1u32);
+        let mut wholly_known = !matches!(kind, Kind::Unknown(..));
+        let mut add = |child: &Value| {
+            inner_marks = inner_marks.union(child.deep_marks());
+            wholly_known &= child.wholly_known;
             depth = child.depth.max(depth);
             size = size.saturating_add(child.size);
+        };
+        let is_container = match &kind {
+            Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
+                items.iter().for_each(&mut add);
+                true
+            }
+            Kind::Map(_, fields) | Kind::Object(fields) => {
+                fields.values().for_each(&mut add);
+                true
+            }
+            _ => false,
+        };
+        Self {
+            kind,
+            marks: Marks::NONE,
+            inner_marks,
+            wholly_known,
+            depth: depth.saturating_add(is_container.into()),
+            size,
         }
-        if value.length().is_some() {
-            value.depth = depth.saturating_add(1);
-        }
-        value.inner_marks = marks;
-        value.wholly_known &= known;
-        value.size = size;
-        value
     }
 
     pub fn null(ty: Type) -> Self {
@@ -125,17 +131,19 @@ impl Value {
         Self::new(Kind::Set(element, items)).with_marks(marks)
     }
 
-    pub fn map(element: Type, entries: impl IntoIterator<Item = (String, Value)>) -> Self {
-        Self::new(Kind::Map(element, normalised_keys(entries)))
+    pub fn map(
+        element: Type,
+        entries: impl IntoIterator<Item = (impl Into<FieldName>, Value)>,
+    ) -> Self {
+        Self::new(Kind::Map(element, entries.into_iter().collect()))
     }
 
-    pub fn object(attributes: impl IntoIterator<Item = (String, Value)>) -> Self {
-        Self::new(Kind::Object(normalised_keys(attributes)))
+    pub fn object(attributes: impl IntoIterator<Item = (impl Into<FieldName>, Value)>) -> Self {
+        Self::of_fields(attributes.into_iter().collect())
     }
 
-    /// An object whose names all come from other values, and so are normalised already.
-    pub(crate) fn of_fields(fields: BTreeMap<String, Value>) -> Self {
-        Self::new(Kind::Object(Arc::new(fields)))
+    pub(crate) fn of_fields(fields: Fields) -> Self {
+        Self::new(Kind::Object(fields))
     }
 
     pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
@@ -143,7 +151,11 @@ impl Value {
     }
 
     pub fn empty_object() -> Self {
-        Self::object([])
+        Self::of_fields(Fields::default())
+    }
+
+    pub fn empty_map(element: Type) -> Self {
+        Self::new(Kind::Map(element, Fields::default()))
     }
 
     pub fn kind(&self) -> &Kind {
@@ -160,7 +172,9 @@ impl Value {
             Kind::List(element, _) => Type::list(element.clone()),
             Kind::Set(element, _) => Type::set(element.clone()),
             Kind::Map(element, _) => Type::map(element.clone()),
-            Kind::Object(fields) => Type::object(fields.iter().map(|(k, v)| (k.clone(), v.ty()))),
+            Kind::Object(fields) => {
+                Type::object(fields.iter().map(|(k, v)| (k.to_string(), v.ty())))
+            }
             Kind::Tuple(items) => Type::tuple(items.iter().map(Value::ty)),
         }
     }
@@ -191,7 +205,7 @@ impl Value {
     /// The number of elements or fields of a known collection, object or tuple.
     pub fn length(&self) -> Option<usize> {
         let elements = self.elements().map(<[Value]>::len);
-        elements.or_else(|| self.fields().map(BTreeMap::len))
+        elements.or_else(|| self.fields().map(Fields::len))
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -221,7 +235,7 @@ impl Value {
     }
 
     /// The fields of an object or map.
-    pub fn fields(&self) -> Option<&BTreeMap<String, Value>> {
+    pub fn fields(&self) -> Option<&Fields> {
         match &self.kind {
             Kind::Map(_, fields) | Kind::Object(fields) => Some(fields),
             _ => None,
@@ -238,7 +252,7 @@ impl Value {
 
     /// The elements or the fields' values, in order.
     pub fn children(&self) -> impl Iterator<Item = &Value> {
-        let fields = self.fields().into_iter().flat_map(BTreeMap::values);
+        let fields = self.fields().into_iter().flat_map(Fields::values);
         self.elements().into_iter().flatten().chain(fields)
     }
 
@@ -275,8 +289,8 @@ impl Value {
         &self,
         mut change: impl FnMut(Option<&str>, &Value) -> Option<Value>,
     ) -> Option<Value> {
-        let mut names = self.fields().into_iter().flat_map(BTreeMap::keys);
-        let mut revise = |child| change(names.next().map(String::as_str), child);
+        let mut names = self.fields().into_iter().flat_map(Fields::names);
+        let mut revise = |child| change(names.next(), child);
         let mut rest = self.children().enumerate();
         let (kept, first) = rest.find_map(|(at, child)| Some((at, revise(child)?)))?;
         let rest = rest.map(|(_, child)| revise(child).unwrap_or_else(|| child.clone()));
@@ -285,10 +299,8 @@ impl Value {
     }
 
     fn with_children(&self, children: &mut dyn Iterator<Item = Value>) -> Value {
-        let mut refill = |fields: &BTreeMap<String, Value>| {
-            let mut fields = fields.clone();
-            (fields.values_mut().zip(&mut *children)).for_each(|(old, new)| *old = new);
-            Arc::new(fields)
+        let mut refill = |fields: &Fields| {
+            fields.map_values(|old| children.next().unwrap_or_else(|| old.clone()))
         };
         let rebuilt = match &self.kind {
             Kind::Map(ty, fields) => Value::new(Kind::Map(ty.clone(), refill(fields))),
@@ -304,24 +316,6 @@ impl Value {
 
 fn is_normal(text: &str) -> bool {
     text.is_ascii() || is_nfc(text)
-}
-
-fn normalised_keys(
-    entries: impl IntoIterator<Item = (String, Value)>,
-) -> Arc<BTreeMap<String, Value>> {
-    /// Collecting sorts into a list first, which pays only for more entries than this.
-    const FEW: usize = 16;
-    let normalise = |key: String| match is_normal(&key) {
-        true => key,
-        false => key.nfc().collect(),
-    };
-    let entries = (entries.into_iter()).map(|(key, value)| (normalise(key), value));
-    let mut fields = BTreeMap::new();
-    match entries.size_hint() {
-        (_, Some(..=FEW)) => fields.extend(entries),
-        _ => fields = entries.collect(),
-    }
-    Arc::new(fields)
 }
 
 impl From<bool> for Value {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::display::{Quoted, is_identifier};
-use super::{Kind, Value};
+use super::{Fields, Kind, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Step {
@@ -104,7 +104,7 @@ impl Value {
             .map(Step::Index)
             .zip(self.elements().into_iter().flatten());
         let fields = self.fields().into_iter().flatten();
-        elements.chain(fields.map(move |(name, value)| (named(name.clone()), value)))
+        elements.chain(fields.map(move |(name, value)| (named(name.to_string()), value)))
     }
 
     /// The paths of the unknown parts, in order.
@@ -141,10 +141,8 @@ impl Value {
         let (Step::Attribute(name) | Step::Key(name)) = step else {
             return self.map_children(|at, child| if at == *step { &new } else { child }.clone());
         };
-        let fields = self.fields().into_iter().flatten();
-        let fields = fields
-            .map(|(k, v)| (k.clone(), v.clone()))
-            .chain([(name.clone(), new)]);
+        let fields = self.fields().into_iter().flat_map(Fields::owned);
+        let fields = fields.chain([(name.into(), new)]);
         match self.kind() {
             Kind::Map(element, _) => Value::map(element.clone(), fields).with_marks(self.marks()),
             Kind::Object(_) => Value::object(fields).with_marks(self.marks()),

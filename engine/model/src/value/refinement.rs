@@ -96,7 +96,7 @@ impl Value {
             _ if !present => unknown,
             (Type::List(ty), Some(n), _) => Self::list(Type::clone(ty), unknowns(ty, n)),
             (Type::Set(ty), Some(n @ 0..=1), _) => Self::set(Type::clone(ty), unknowns(ty, n)),
-            (Type::Map(ty), Some(0), _) => Self::map(Type::clone(ty), []),
+            (Type::Map(ty), Some(0), _) => Self::empty_map(Type::clone(ty)),
             (.., (Some(least), Some(most))) if least == most => least.clone().into(),
             _ => unknown,
         }

@@ -101,7 +101,7 @@ impl fmt::Display for Type {
             Self::Map(element) => write!(f, "map({element})"),
             Self::Object(attributes) => {
                 f.write_str("object(")?;
-                write_fields(f, attributes)?;
+                write_fields(f, attributes.iter())?;
                 f.write_str(")")
             }
             Self::Tuple(elements) => {

@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn everything_inside_a_marked_value_is_secret_and_nothing_else_is() {
-        let map = Value::map(Type::Number, [("alice".into(), 4711.into())]);
+        let map = Value::map(Type::Number, [("alice", 4711.into())]);
         let secrets = Secrets::default();
         secrets.learn(&Value::tuple([
             map.with_marks(Marks::EPHEMERAL),

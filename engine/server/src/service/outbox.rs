@@ -121,7 +121,7 @@ impl Outbox {
 
     fn take_batch(&self) -> pb::Events {
         let mut queue = locked(&self.queue);
-        let (mut events, mut total) = (Vec::new(), 0);
+        let (mut events, mut total) = (Vec::with_capacity(queue.events.len().min(1024)), 0);
         while let Some((event, bytes)) =
             (queue.events).pop_front_if(|(_, bytes)| total == 0 || total + *bytes <= BATCH_BYTES)
         {

@@ -232,7 +232,7 @@ mod tests {
 
     #[test]
     fn an_object_survives_a_round_trip() {
-        let known = KnownValue::try_from(Value::object([("id".into(), "a".into())])).unwrap();
+        let known = KnownValue::try_from(Value::object([("id", "a".into())])).unwrap();
         let sent = Object {
             attributes: known.clone(),
             private: Private(vec![0, 255]),
@@ -246,7 +246,7 @@ mod tests {
     #[test]
     fn stored_attributes_are_a_known_object() {
         let problem = |state| object(state).unwrap_err().to_string();
-        let unknown = Value::object([("id".into(), Value::unknown(Type::String))]);
+        let unknown = Value::object([("id", Value::unknown(Type::String))]);
         assert_eq!(
             problem(state(unknown)),
             "state.attributes: the value has an unknown part"

@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn a_value_that_becomes_sensitive_is_withheld_on_both_sides_and_in_paths() {
-        let tags = |text: &str| Value::map(Type::String, [("hidden-key".into(), text.into())]);
+        let tags = |text: &str| Value::map(Type::String, [("hidden-key", text.into())]);
         let object = |tags| Some(Value::object([("tags".to_owned(), tags)]));
         let planned = Change {
             before: object(tags("hidden-old")),

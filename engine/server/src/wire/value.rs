@@ -1,9 +1,9 @@
 //! Values, types and paths.
 
-use std::collections::BTreeMap;
-
 use purlin_model::value::MAX_DEPTH;
-use purlin_model::{Kind, KnownValue, Marks, Number, Path, Refinement, Step, Type, Value};
+use purlin_model::{
+    FieldName, Fields, Kind, KnownValue, Marks, Number, Path, Refinement, Step, Type, Value,
+};
 use purlin_proto::v1 as pb;
 use purlin_proto::v1::{path_step, r#type::Kind as TypeKind, value::Kind as ValueKind};
 
@@ -34,8 +34,8 @@ pub fn encode(value: &Value, sensitive: Sensitive) -> pb::Value {
 
 fn encode_kind(kind: &Kind, sensitive: Sensitive) -> ValueKind {
     let items = |items: &[Value]| items.iter().map(|item| encode(item, sensitive)).collect();
-    let fields = |fields: &BTreeMap<String, Value>| {
-        let field = |(name, value): (&String, _)| (name.clone(), encode(value, sensitive));
+    let fields = |fields: &Fields| {
+        let field = |(name, value): (&FieldName, _)| (name.to_string(), encode(value, sensitive));
         fields.iter().map(field).collect()
     };
     let collection = |element: &Type, elements: &[Value]| pb::Collection {
@@ -332,7 +332,7 @@ mod tests {
             ),
             Value::list(Type::Number, []),
             Value::set(Type::String, ["b".into(), "a".into()]),
-            Value::map(Type::Bool, [("k".into(), true.into())]),
+            Value::map(Type::Bool, [("k", true.into())]),
             field("é", Value::string("s").with_marks(Marks::SENSITIVE)),
             Value::string("e").with_marks(Marks::EPHEMERAL),
         ]);

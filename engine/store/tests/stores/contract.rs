@@ -483,7 +483,7 @@ async fn a_plan_of_many_chunks_comes_back(store: &mut Subject) {
 }
 
 async fn the_deepest_value_comes_back(store: &mut Subject) {
-    let nest = |inner: Value, _| Value::map(inner.ty(), [("k".into(), inner)]);
+    let nest = |inner: Value, _| Value::map(inner.ty(), [("k", inner)]);
     let row = row_with("deep", (0..256).fold(Value::from("x"), nest));
     let run = begin(&**store, stage()).await;
     let version = store

@@ -1,7 +1,7 @@
 //! The rules about whose an object is.
 
+use purlin_model::Address;
 use purlin_model::provider::Finding;
-use purlin_model::{Address, ResourceAddress};
 
 use super::reading::locator_of;
 use super::{Check, NO_READ, Unmet, applies_if, broken, look, one_object, require};
@@ -11,11 +11,8 @@ use crate::conformance::thing::Thing;
 use crate::conformance::trial::{Change, Trial, first_attempt, next_attempt};
 
 fn renamed(address: &Address) -> Address {
-    let block = ResourceAddress {
-        name: format!("{}_other", address.resource.name).into(),
-        ..address.resource.clone()
-    };
-    block.instance(None)
+    let block = &address.resource;
+    block.named(&format!("{}_other", block.name)).instance(None)
 }
 
 async fn create_marked<'a>(sample: &Sample<'a>, trial: &Trial<'a>) -> Check<Thing<'a>> {

@@ -226,7 +226,7 @@ fn allows_write(entry: &Entry, request: &Request, in_cycle: bool) -> bool {
     let Some(write) = entry.write() else {
         return false;
     };
-    let as_planned = |(name, planned): (&String, &Value)| {
+    let as_planned = |(name, planned): (&purlin_model::FieldName, &Value)| {
         let sent = request.inputs.attribute(name);
         let may_wait = |sent: &Value| request.op == Op::Precreate && !sent.is_wholly_known();
         !planned.is_wholly_known() || sent.is_some_and(|s| s.same_as(planned) || may_wait(s))

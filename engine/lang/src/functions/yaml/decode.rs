@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
                         .ok_or_else(|| self.bad("`<<` merges one mapping"))?;
                     self.merged += more.len();
                     limits::check_elements(self.merged, self.call.span)?;
-                    fields.extend(more.clone());
+                    fields.extend(more.owned().map(|(name, value)| (name.into(), value)));
                 }
             }
         }
