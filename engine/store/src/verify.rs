@@ -144,3 +144,61 @@ impl Rows<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use purlin_model::Diagnostic;
+    use purlin_model::row::{ResourceRow, Row};
+
+    use super::*;
+    use crate::backend::Writes;
+    use crate::format::specimens::Maker;
+
+    #[test]
+    fn a_link_hash_that_is_not_the_links_own_is_damage() {
+        let (hasher, stage) = (Hasher::new(&[]), StageId::new("shop", "prod"));
+        let [address, other] = ["a.b", "a.c"].map(|text| text.parse::<Address>().unwrap());
+        let generations = Maker::default().specimens("row").into_iter();
+        let mut rows = generations.map(|one| Row::from(ResourceRow::new(one)));
+        let row = rows.find(|row| LinkHash::of_row(&address, row).is_some());
+        let row = row.unwrap();
+        let [right, wrong] = [&address, &other].map(|at| LinkHash::of_row(at, &row).unwrap());
+
+        let verdict = |link: Option<LinkHash>, ended: LinkHash| {
+            let (mut all, text) = (Writes::default(), AddressText::new(&address).unwrap());
+            let held = row.held_identity().map(|held| hasher.identity(&held));
+            let (version, row) = (purlin_model::Version(0), &row);
+            let record = RowRecord {
+                version,
+                held,
+                link,
+                row,
+            };
+            all.put(keys::row(&stage, &text), &record)?;
+            all.put(keys::ended_link(&stage, hasher.link(right)), &ended)?;
+            let (stage, address) = (stage.clone(), address.clone());
+            let record = StageRecord {
+                stage: stage.clone(),
+                runs: 0,
+            };
+            all.put(keys::within(keys::STAGE, &stage), &record)?;
+            if let Some(held) = held {
+                all.put(
+                    keys::holder(held, &stage, &text),
+                    &Holder { stage, address },
+                )?;
+            }
+            verify(&all, &hasher)
+        };
+        let damage = |link, ended| Diagnostic::from(verdict(link, ended).unwrap_err());
+        verdict(Some(right), right).unwrap();
+        for link in [Some(wrong), None] {
+            assert!(damage(link, right).detail.ends_with("with the wrong link"));
+        }
+        assert!(
+            damage(Some(right), wrong)
+                .detail
+                .ends_with("does not belong")
+        );
+    }
+}

@@ -1,7 +1,7 @@
 //! The number of the stored format, which a store, its backups and its parcels share.
 
 #[cfg(test)]
-mod specimens;
+pub mod specimens;
 #[cfg(test)]
 mod tests;
 

@@ -10,6 +10,7 @@ use purlin_model::store::Store;
 use purlin_store::{KeySource, RocksStore};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::damage::{ROWS, edited};
 use crate::fixtures::*;
 use crate::upkeep::{OTHER_KEY, open_with_either};
 
@@ -94,6 +95,39 @@ async fn a_full_disk_is_named_and_stops_writes_and_loses_nothing() {
     let store = open(&dir);
     assert_eq!(row_count(&store).await, saved as usize);
     store.verify().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_rotation_that_runs_out_of_room_says_so_and_can_be_finished() {
+    const BALLAST: usize = 400_000;
+    if folder_of_child().is_none() {
+        let dir = tempfile::tempdir().unwrap();
+        return assert_passes(child("trap '' XFSZ; exec", dir.path()));
+    }
+    // No key opens it, so of all the steps only the last one, which merges the tables, writes it.
+    let files = edited(|db| {
+        db.put("~ballast", vec![0; BALLAST]).unwrap();
+        db.flush().unwrap();
+    })
+    .await;
+    let [old, new] = [KEY, OTHER_KEY].map(KeySource::text);
+    for (room, expected) in [(0, "store_disk_full"), (BALLAST / 2, "store_io_failed")] {
+        let dir = restore(&files);
+        limit_file_size(Some(room as u64));
+        let failure = RocksStore::rotate_key(dir.path(), &old, &new).unwrap_err();
+        limit_file_size(None);
+        assert_eq!(failure.code, expected, "{failure:?}");
+        let has_switched = failure.help.contains("Only the new key opens");
+        assert_eq!(has_switched, room > 0, "{failure:?}");
+        assert_eq!(code(try_open(dir.path())) == "key_wrong", has_switched);
+
+        RocksStore::rotate_key(dir.path(), &old, &new).unwrap();
+        assert_eq!(code(try_open(dir.path())), "key_wrong");
+        assert_eq!(row_count(&open_with_either(dir.path())).await, ROWS);
+        let is_table = |path: &&PathBuf| path.extension() == Some("sst".as_ref());
+        let mut old_tables = files.keys().filter(is_table);
+        assert!(!old_tables.any(|table| dir.path().join(table).exists()));
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use rocksdb::{DB, IteratorMode, MergeOperands, Options};
 
 use crate::fixtures::*;
 
-const ROWS: usize = 12;
+pub const ROWS: usize = 12;
 
 /// The files as a crash leaves them: rows in a table, and more in the log.
 async fn crashed() -> Image {
@@ -173,7 +173,7 @@ fn raw(dir: &Path) -> DB {
 }
 
 /// Edits records through RocksDB, so that its checksums hold.
-async fn edited(edit: impl FnOnce(&DB)) -> Image {
+pub async fn edited(edit: impl FnOnce(&DB)) -> Image {
     let dir = restore(&closed().await);
     edit(&raw(dir.path()));
     image(dir.path())
