@@ -60,6 +60,7 @@ fn serve_on(
     service: impl provider_server::Provider,
     farewell: impl Future<Output = ()>,
 ) -> ExitCode {
+    end_backtraces_with_the_message();
     // The engine reports a faulty setting, once for all its providers.
     let telemetry = Telemetry::of_spans(program, None).unwrap_or_default();
     telemetry.install(Vec::new());
@@ -67,7 +68,18 @@ fn serve_on(
         let flushed = tokio::task::spawn_blocking(|| telemetry.finish(FLUSH_LIMIT));
         let _ = tokio::join!(farewell, flushed);
     };
-    match run(workers, service, socket, farewell) {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(service, socket, farewell));
+        // Calls must survive a kill anyway, so a stuck one is not waited for.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{program}: {error}");
@@ -76,35 +88,35 @@ fn serve_on(
     }
 }
 
-fn run(
-    workers: usize,
+/// The engine shows only the last lines of standard error, which a backtrace would fill.
+fn end_backtraces_with_the_message() {
+    if std::env::var_os("RUST_BACKTRACE").is_some_and(|setting| setting != "0") {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            report(panic);
+            let _ = writeln!(io::stderr(), "{panic}");
+        }));
+    }
+}
+
+async fn run(
     service: impl provider_server::Provider,
     socket: &Path,
     farewell: impl Future<Output = ()>,
 ) -> Result<(), Box<dyn Error>> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .thread_stack_size(STACK_BYTES)
-        .enable_all()
-        .build()?;
-    let outcome = runtime.block_on(async {
-        let listener = UnixListener::bind(socket)
-            .map_err(|error| format!("cannot listen on {}: {error}", socket.display()))?;
-        // The engine picks the version, and says which side to upgrade if none is shared.
-        writeln!(io::stdout(), "{GREETING} {PROTOCOL_VERSION}")?;
-        let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
-        tokio::select! {
-            served = listen(service, listener) => served?,
-            _ = tokio::io::copy(&mut input, &mut nowhere) => {}
-        }
-        farewell.await;
-        // The engine may be gone, and with it anyone else who would tidy up.
-        std::fs::remove_file(socket).ok();
-        Ok(())
-    });
-    // Calls must survive a kill anyway, so a stuck one is not waited for.
-    runtime.shutdown_background();
-    outcome
+    let listener = UnixListener::bind(socket)
+        .map_err(|error| format!("cannot listen on {}: {error}", socket.display()))?;
+    // The engine picks the version, and says which side to upgrade if none is shared.
+    writeln!(io::stdout(), "{GREETING} {PROTOCOL_VERSION}")?;
+    let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+    tokio::select! {
+        served = listen(service, listener) => served?,
+        _ = tokio::io::copy(&mut input, &mut nowhere) => {}
+    }
+    farewell.await;
+    // The engine may be gone, and with it anyone else who would tidy up.
+    std::fs::remove_file(socket).ok();
+    Ok(())
 }
 
 pub(crate) async fn listen(

@@ -3,17 +3,27 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, ExitCode, Stdio};
 
-use purlin_proto::v1::{GetSchemaRequest, provider_client::ProviderClient};
-use purlin_sdk::Provider;
+use purlin_proto::v1::{ConfigureRequest, GetSchemaRequest, provider_client::ProviderClient};
 use purlin_sdk::handshake::SOCKET_VARIABLE;
+use purlin_sdk::{Config, Provider};
 
 const AS_PROVIDER: &str = "--as-provider";
 
+struct Broken;
+
+impl Config for Broken {
+    type Settings = ();
+
+    async fn configure((): ()) -> purlin_sdk::Result<Self> {
+        panic!("out of order")
+    }
+}
+
 fn main() -> ExitCode {
     if std::env::args().any(|argument| argument == AS_PROVIDER) {
-        return purlin_sdk::serve(Provider::<()>::new("demo", "1.2.3"));
+        return purlin_sdk::serve(Provider::<Broken>::new("demo", "1.2.3"));
     }
-    it_greets_serves_and_exits_when_its_input_closes();
+    it_greets_serves_outlives_a_panic_and_exits_when_its_input_closes();
     run_by_hand_it_says_what_it_is();
     ExitCode::SUCCESS
 }
@@ -25,13 +35,15 @@ fn provider() -> Command {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn it_greets_serves_and_exits_when_its_input_closes() {
+async fn it_greets_serves_outlives_a_panic_and_exits_when_its_input_closes() {
     let folder = tempfile::TempDir::new().unwrap();
     let socket = folder.path().join("socket");
     let mut command = provider();
     command
         .env(SOCKET_VARIABLE, &socket)
+        .env("RUST_BACKTRACE", "1")
         .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
         .stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
     let greeting = BufReader::new(child.stdout.take().unwrap()).lines().next();
@@ -44,8 +56,15 @@ async fn it_greets_serves_and_exits_when_its_input_closes() {
         .unwrap();
     assert_eq!(reply.into_inner().provider.unwrap().version, "1.2.3");
 
+    client
+        .configure(ConfigureRequest::default())
+        .await
+        .unwrap_err();
+
     drop(child.stdin.take());
-    assert!(child.wait().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(output.stderr.ends_with(b"\nout of order\n"), "{output:?}");
     assert!(!socket.exists());
 }
 

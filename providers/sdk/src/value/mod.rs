@@ -88,6 +88,14 @@ impl Value {
         }
     }
 
+    /// Takes an attribute out of an object, as sensitive as it was. Null if there is none.
+    pub fn remove(&mut self, name: &str) -> Self {
+        match &mut self.kind {
+            Kind::Object(entries) => entries.remove(name).unwrap_or_default(),
+            _ => Self::NULL,
+        }
+    }
+
     pub fn sensitive(self) -> Self {
         self.sensitive_if(true)
     }
@@ -267,6 +275,13 @@ mod tests {
             format!("{value:?}"),
             r#"{"login": (sensitive value), "port": 22}"#
         );
+    }
+
+    #[test]
+    fn a_removed_attribute_keeps_its_mark() {
+        let mut login = Value::object([("password", "hunter2".into())]).sensitive();
+        assert!(login.remove("password").is_sensitive());
+        assert!(login.remove("password").is_null());
     }
 
     #[test]
