@@ -38,5 +38,5 @@ read)
     [ "$owner" = "$asker" ] && owned=true || owned=false
     echo "{\"found\": true, \"owned\": $owned, \"id\": \"$object\", \"output\": \"$content\"}"
     ;;
-delete) rm -f "$object" "$object.new" ;;
+delete) [ "${owner:-$asker}" != "$asker" ] || rm -f "$object" "$object.new" ;;
 esac

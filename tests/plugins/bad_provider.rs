@@ -1,6 +1,7 @@
 //! A provider whose `bad_thing` misbehaves as its `act` says. It never reads standard input, and
 //! implements no optional call but Configure. Started as the provider `disk`, it is that one instead.
 
+mod bare;
 mod disk_provider;
 
 use std::collections::BTreeSet;
@@ -10,13 +11,10 @@ use std::sync::Mutex;
 use purlin_proto::v1::provider_server::{Provider, ProviderServer};
 use purlin_proto::v1::{self as pb, value::Kind};
 use rustix::process::{Signal, getpid, kill_process};
-use tokio_stream::wrappers::UnixListenerStream;
 use tonic::{Request, Response, Status};
 
+use self::bare::{Reply, lacks, replies, value};
 use self::disk_provider::{Disk, flaw};
-
-type Reply<T> = Result<Response<T>, Status>;
-type Replies<T> = tokio_stream::Iter<std::vec::IntoIter<Result<T, Status>>>;
 
 #[derive(Default)]
 struct Bad {
@@ -25,8 +23,7 @@ struct Bad {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let socket = std::env::var_os("PURLIN_PROVIDER_SOCKET").unwrap();
-    let listener = UnixListenerStream::new(tokio::net::UnixListener::bind(socket).unwrap());
+    let listener = bare::listen();
     if flaw("starts") {
         println!("Welcome");
     }
@@ -44,13 +41,6 @@ async fn main() {
         false => server.add_service(ProviderServer::new(Bad::default())),
     };
     server.serve_with_incoming(listener).await.unwrap();
-}
-
-fn value(kind: Kind) -> pb::Value {
-    pb::Value {
-        kind: Some(kind),
-        ..Default::default()
-    }
 }
 
 fn input(inputs: &Option<pb::Value>, name: &str) -> String {
@@ -72,15 +62,6 @@ fn made(name: &str, attribute: Kind) -> pb::reconcile_response::Event {
             ..Default::default()
         }),
     })
-}
-
-fn replies<T>(messages: impl IntoIterator<Item = T>) -> Reply<Replies<T>> {
-    let messages: Vec<_> = messages.into_iter().map(Ok).collect();
-    Ok(Response::new(tokio_stream::iter(messages)))
-}
-
-fn unimplemented<T>() -> Reply<T> {
-    Err(Status::unimplemented(""))
 }
 
 async fn act(act: &str, secret: &str) -> Result<Vec<pb::reconcile_response::Event>, Status> {
@@ -130,10 +111,7 @@ async fn act(act: &str, secret: &str) -> Result<Vec<pb::reconcile_response::Even
 
 #[tonic::async_trait]
 impl Provider for Bad {
-    type PrecreateStream = Replies<pb::PrecreateResponse>;
-    type ReconcileStream = Replies<pb::ReconcileResponse>;
-    type DeleteStream = Replies<pb::DeleteResponse>;
-    type InvokeStream = Replies<pb::InvokeResponse>;
+    lacks!(validate upgrade r#move read diff precreate invoke resolve_ref ephemerals stop);
 
     async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
         let name = pb::TypeName {
@@ -204,65 +182,5 @@ impl Provider for Bad {
     async fn delete(&self, _: Request<pb::DeleteRequest>) -> Reply<Self::DeleteStream> {
         let event = pb::delete_response::Event::Result(pb::DeleteResult::default());
         replies([pb::DeleteResponse { event: Some(event) }])
-    }
-
-    async fn validate(&self, _: Request<pb::ValidateRequest>) -> Reply<pb::ValidateResponse> {
-        unimplemented()
-    }
-
-    async fn upgrade(&self, _: Request<pb::UpgradeRequest>) -> Reply<pb::UpgradeResponse> {
-        unimplemented()
-    }
-
-    async fn r#move(&self, _: Request<pb::MoveRequest>) -> Reply<pb::MoveResponse> {
-        unimplemented()
-    }
-
-    async fn read(&self, _: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
-        unimplemented()
-    }
-
-    async fn diff(&self, _: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
-        unimplemented()
-    }
-
-    async fn precreate(&self, _: Request<pb::PrecreateRequest>) -> Reply<Self::PrecreateStream> {
-        unimplemented()
-    }
-
-    async fn invoke(&self, _: Request<pb::InvokeRequest>) -> Reply<Self::InvokeStream> {
-        unimplemented()
-    }
-
-    async fn resolve_ref(
-        &self,
-        _: Request<pb::ResolveRefRequest>,
-    ) -> Reply<pb::ResolveRefResponse> {
-        unimplemented()
-    }
-
-    async fn open_ephemeral(
-        &self,
-        _: Request<pb::OpenEphemeralRequest>,
-    ) -> Reply<pb::OpenEphemeralResponse> {
-        unimplemented()
-    }
-
-    async fn renew_ephemeral(
-        &self,
-        _: Request<pb::RenewEphemeralRequest>,
-    ) -> Reply<pb::RenewEphemeralResponse> {
-        unimplemented()
-    }
-
-    async fn close_ephemeral(
-        &self,
-        _: Request<pb::CloseEphemeralRequest>,
-    ) -> Reply<pb::CloseEphemeralResponse> {
-        unimplemented()
-    }
-
-    async fn stop(&self, _: Request<pb::StopRequest>) -> Reply<pb::StopResponse> {
-        unimplemented()
     }
 }

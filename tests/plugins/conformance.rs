@@ -87,7 +87,7 @@ macro_rules! flaws {
 flaws! {
     starts schema exits invoke replies validate_unknowns create delete repeated_delete
     read_after_write empty_plan search locator repeated_reconcile reconcile_missing ownership
-    adoption update stable_attributes planned_attributes physical_id replace diff_unknowns
+    adoption former_owner update stable_attributes planned_attributes physical_id replace diff_unknowns
     precreate write_only instances recovery upgrade
 }
 
@@ -132,6 +132,29 @@ fn a_failure_shows_its_rule_its_calls_and_what_is_left() {
         .says("Left behind: test-")
         .says("not checked: an object is left in the way");
     assert_eq!(sandbox.files(sandbox.root().join("tmp")).len(), 1);
+}
+
+#[test]
+fn a_renamed_input_needs_a_new_schema_version_an_upgrade_and_the_previous_samples() {
+    let sandbox = with_samples(&SAMPLES.replace("size", "bytes"));
+    sandbox.write("old/samples.tf", SAMPLES);
+    for (name, settings) in [
+        ("same", "SCHEMA=1"),
+        ("idle", "SCHEMA=2 FLAW=upgrade/inputs"),
+        ("2", "SCHEMA=2"),
+    ] {
+        let script = format!(
+            "#!/bin/sh\nSIZE=bytes {settings} exec {:?}\n",
+            bad_provider()
+        );
+        sandbox.write_script(name, &script);
+    }
+    let test = |rest: &str| sandbox.run(&format!("provider test -previous=1 {rest}"));
+    (test("2").exited(1)).says("samples of its own with -previous-samples");
+    let test = |release| test(&format!("{release} -previous-samples=old/samples.tf"));
+    (test("same").exited(1)).says("`size` was renamed, removed or reshaped");
+    (test("idle").exited(1)).says("It did not convert `size`");
+    (test("2").succeeded()).says("upgrade             passed");
 }
 
 #[test]
@@ -191,7 +214,8 @@ fn faulty_samples_are_refused_before_anything_is_made() {
         sandbox
             .run("provider test 2")
             .failed_with(code)
-            .says(problem);
+            .says(problem)
+            .never_says("Failure!");
     }
     let sandbox = with_samples(SAMPLES);
     sandbox

@@ -1,5 +1,6 @@
 //! A provider whose `disk_volume` is a file of JSON. It keeps every rule of the conformance kit but
 //! the one that `FLAW` names. With `SCHEMA=2`, the attribute `born` is called `created`.
+//! `SIZE` renames the input `size`, `SENSITIVE` names a sensitive field, and `RELEASE` is its version.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -9,7 +10,8 @@ use purlin_proto::v1::{self as pb, value::Kind};
 use serde_json::{Value as Json, json};
 use tonic::{Request, Response};
 
-use crate::{Replies, Reply, input, replies, unimplemented, value};
+use crate::bare::{Reply, error_if, lacks, object, replies};
+use crate::input;
 
 #[derive(Default)]
 pub struct Disk {
@@ -25,27 +27,21 @@ fn schema_version() -> u64 {
     std::env::var("SCHEMA").map_or(1, |version| version.parse().unwrap())
 }
 
-fn birth_attribute() -> &'static str {
-    ["born", "created"][schema_version() as usize - 1]
+fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
-fn object<'a>(fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Option<pb::Value> {
-    let field = |(name, text): (&str, &str)| (name.into(), value(Kind::String(text.into())));
-    let attributes = fields.into_iter().map(field).collect();
-    Some(value(Kind::Object(pb::Object { attributes })))
+fn size_input() -> String {
+    setting("SIZE").unwrap_or("size".into())
+}
+
+fn birth_attribute() -> &'static str {
+    ["born", "created"][schema_version() as usize - 1]
 }
 
 fn is_unknown(inputs: &Option<pb::Value>, name: &str) -> bool {
     matches!(inputs.clone().unwrap().kind, Some(Kind::Object(all))
         if matches!(all.attributes[name].kind, Some(Kind::Unknown(_))))
-}
-
-fn error_if(holds: bool, summary: &str) -> Vec<pb::Diagnostic> {
-    let error = pb::Diagnostic {
-        summary: summary.into(),
-        ..Default::default()
-    };
-    Vec::from_iter(holds.then_some(error))
 }
 
 fn owner(subject: &pb::Subject) -> String {
@@ -82,7 +78,7 @@ fn state(volume: &Json) -> pb::ObjectState {
 impl Disk {
     fn write(&self, request: &pb::ReconcileRequest, is_stub: bool) -> pb::ChangeResult {
         let (subject, inputs) = (request.subject.as_ref().unwrap(), &request.inputs);
-        let (path, size) = (input(inputs, "path"), input(inputs, "size"));
+        let (path, size) = (input(inputs, "path"), input(inputs, &size_input()));
         let (found, is_update) = (load(&path), request.old_inputs.is_some());
         let is_foreign = found.as_ref().is_some_and(|v| v["owner"] != owner(subject));
         let is_repeat = found.is_some() && request.state.is_none() && !is_stub;
@@ -125,16 +121,14 @@ impl Disk {
 
 #[tonic::async_trait]
 impl Provider for Disk {
-    type PrecreateStream = Replies<pb::PrecreateResponse>;
-    type ReconcileStream = Replies<pb::ReconcileResponse>;
-    type DeleteStream = Replies<pb::DeleteResponse>;
-    type InvokeStream = Replies<pb::InvokeResponse>;
+    lacks!(r#move resolve_ref ephemerals);
 
     async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
         use pb::Presence::{Computed, Optional, Required};
+        let size = size_input();
         let fields = [
             ("path", Required),
-            ("size", Required),
+            (size.as_str(), Required),
             ("password", Optional),
             ("id", Computed),
             (birth_attribute(), Computed),
@@ -144,6 +138,7 @@ impl Provider for Disk {
                 shape: Some(pb::attribute::Shape::Type(pb::Type::default())),
                 presence: presence.into(),
                 write_only: name == "password",
+                sensitive: setting("SENSITIVE").is_some_and(|chosen| chosen == name),
                 ..Default::default()
             };
             (name.to_owned(), attribute)
@@ -175,6 +170,7 @@ impl Provider for Disk {
         });
         Ok(Response::new(pb::GetSchemaResponse {
             provider: Some(pb::ProviderSchema {
+                version: setting("RELEASE").unwrap_or_default(),
                 types: types.iter().flat_map(|each| each.r#type.clone()).collect(),
                 ..Default::default()
             }),
@@ -205,12 +201,17 @@ impl Provider for Disk {
     }
 
     async fn upgrade(&self, request: Request<pb::UpgradeRequest>) -> Reply<pb::UpgradeResponse> {
-        let mut state = request.into_inner().state.unwrap();
+        let request = request.into_inner();
+        let mut state = request.state.unwrap();
+        // It sends plain text back, with no marks.
+        let [path, size] = ["path", "size"].map(|name| input(&request.inputs, name));
+        let inputs = object([("path", &*path), (&*size_input(), &*size)]);
         if !flaw("upgrade") {
             let [id, born] = ["id", "born"].map(|name| input(&state.attributes, name));
             state.attributes = object([("id", &*id), ("created", &*born)]);
         }
         Ok(Response::new(pb::UpgradeResponse {
+            inputs: inputs.filter(|_| !flaw("upgrade/inputs")),
             state: Some(state),
             ..Default::default()
         }))
@@ -234,7 +235,7 @@ impl Provider for Disk {
                 volume["born"] = "Today".into();
             }
             reply.state = Some(state(&volume));
-            reply.observed_inputs = object([("size", volume["size"].as_str().unwrap())]);
+            reply.observed_inputs = object([(&*size_input(), volume["size"].as_str().unwrap())]);
         }
         Ok(Response::new(reply))
     }
@@ -303,7 +304,12 @@ impl Provider for Disk {
 
     async fn delete(&self, request: Request<pb::DeleteRequest>) -> Reply<Self::DeleteStream> {
         let path = input(&request.get_ref().inputs, "path");
-        let was_absent = !flaw("delete") && std::fs::remove_file(path).is_err();
+        let asker = owner(request.get_ref().subject.as_ref().unwrap());
+        // With the flaw `adoption`, the kit could not clean up if this minded the mark.
+        let is_spared = flaw("delete")
+            || (load(&path).is_some_and(|volume| volume["owner"] != asker)
+                && !(flaw("former_owner") || flaw("adoption")));
+        let was_absent = !is_spared && std::fs::remove_file(path).is_err();
         let event = pb::delete_response::Event::Result(pb::DeleteResult {
             diagnostics: error_if(flaw("repeated_delete") && was_absent, "no such volume"),
             in_progress: false,
@@ -317,37 +323,5 @@ impl Provider for Disk {
             output: object([("id", "found")]),
         });
         replies([pb::InvokeResponse { event: Some(event) }])
-    }
-
-    async fn r#move(&self, _: Request<pb::MoveRequest>) -> Reply<pb::MoveResponse> {
-        unimplemented()
-    }
-
-    async fn resolve_ref(
-        &self,
-        _: Request<pb::ResolveRefRequest>,
-    ) -> Reply<pb::ResolveRefResponse> {
-        unimplemented()
-    }
-
-    async fn open_ephemeral(
-        &self,
-        _: Request<pb::OpenEphemeralRequest>,
-    ) -> Reply<pb::OpenEphemeralResponse> {
-        unimplemented()
-    }
-
-    async fn renew_ephemeral(
-        &self,
-        _: Request<pb::RenewEphemeralRequest>,
-    ) -> Reply<pb::RenewEphemeralResponse> {
-        unimplemented()
-    }
-
-    async fn close_ephemeral(
-        &self,
-        _: Request<pb::CloseEphemeralRequest>,
-    ) -> Reply<pb::CloseEphemeralResponse> {
-        unimplemented()
     }
 }

@@ -7,6 +7,7 @@ mod support;
 mod web;
 
 mod calls;
+mod changed_schemas;
 mod conformance;
 mod engine;
 mod isolation;

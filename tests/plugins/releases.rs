@@ -57,7 +57,7 @@ fn a_provider_goes_from_schema_1_to_2_under_a_running_engine_and_not_back() {
     sandbox.ok("state show disk_volume.a").says("born");
     let (volume, first_pins) = (sandbox.read("a"), sandbox.read(PINS));
 
-    sandbox.ok("provider install 2");
+    sandbox.ok("provider install 2").says("init -upgrade");
     sandbox.ok("init").says("disk 1.0.0").never_says("Wrote");
     sandbox.ok("init -upgrade").says("disk 2.0.0");
     sandbox.assert_plan_is_empty();
@@ -146,7 +146,7 @@ fn a_pin_must_meet_the_constraints_and_be_installed() {
     std::fs::remove_dir_all(sandbox.path("plugins")).unwrap();
     for command in ["init", "plan"] {
         let output = sandbox.run(command).failed_with("missing_provider");
-        output.says("disk 2.0.0 is not installed");
+        (output.says("disk 2.0.0 is not installed")).says("plugins/packages");
     }
 }
 
@@ -245,4 +245,46 @@ fn a_folder_with_state_or_settings_is_not_packaged() {
         refused.failed_with("private_file").says(file);
         assert!(!sandbox.exists(FIRST));
     }
+}
+
+#[test]
+fn an_uninstalled_version_is_no_longer_chosen() {
+    let sandbox = with_releases(&[1, 2]);
+    sandbox.ok("provider uninstall disk 2.0.0");
+    sandbox.ok("init").says("disk 1.0.0");
+    for absent in ["disk 2.0.0", "disk ..", "../packages/disk 1.0.0"] {
+        let refused = sandbox.run(&format!("provider uninstall {absent}"));
+        refused.failed_with("missing_provider");
+    }
+    sandbox.ok("provider uninstall disk 1.0.0");
+    assert!(!sandbox.exists("plugins/packages/disk"));
+}
+
+#[test]
+fn the_kit_refuses_a_manifest_whose_version_is_not_the_programs() {
+    let sandbox = with_releases(&[]);
+    let samples = stack(">= 1").replace("\"a\" {", "\"create\" {");
+    sandbox.write("samples.tf", samples);
+    let test = |version| {
+        sandbox
+            .purlin("provider test 1")
+            .env("RELEASE", version)
+            .run()
+    };
+    test("0.1.0").failed_with("version_mismatch").says("0.1.0");
+    test("1.0.0").succeeded();
+}
+
+#[test]
+fn a_reference_can_be_printed_from_a_path() {
+    let sandbox = with_releases(&[]);
+    let script = format!("#!/bin/sh\nexec {:?}\n", bad_provider());
+    sandbox.write_script("built/purlin-provider-disk", &script);
+    for path in ["./1", "built/purlin-provider-disk"] {
+        (sandbox.ok(&format!("provider docs {path}"))).says("## `disk_volume` (resource)");
+    }
+    let absent = sandbox.run("provider docs built/purlin-provider-dusk");
+    absent
+        .failed_with("missing_provider")
+        .says("not an executable file");
 }

@@ -1,6 +1,8 @@
 //! A provider of leases, functions, a hook and write-only arguments. It adds a line to the file `calls`
 //! for each call, and hands out whatever the file `secret` holds.
 
+mod bare;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Mutex;
@@ -9,11 +11,9 @@ use std::time::Duration;
 use pb::TypeKind::{Action, Data, Ephemeral, Function, Resource};
 use purlin_proto::v1::provider_server::{Provider, ProviderServer};
 use purlin_proto::v1::{self as pb, value::Kind};
-use tokio_stream::wrappers::UnixListenerStream;
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response};
 
-type Reply<T> = Result<Response<T>, Status>;
-type Replies<T> = tokio_stream::Once<Result<T, Status>>;
+use self::bare::{Reply, error_if, lacks, object, replies, value};
 
 #[derive(Default)]
 struct Vault {
@@ -23,8 +23,7 @@ struct Vault {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let socket = std::env::var_os("PURLIN_PROVIDER_SOCKET").unwrap();
-    let listener = UnixListenerStream::new(tokio::net::UnixListener::bind(socket).unwrap());
+    let listener = bare::listen();
     println!("purlin-provider 1");
     let mut server = tonic::transport::Server::builder();
     let server = server.add_service(ProviderServer::new(Vault::default()));
@@ -45,27 +44,8 @@ fn log(words: &[&str]) {
     file.unwrap().write_all(line.as_bytes()).unwrap();
 }
 
-fn value(kind: Kind) -> Option<pb::Value> {
-    Some(pb::Value {
-        kind: Some(kind),
-        ..Default::default()
-    })
-}
-
-fn object(attributes: &[(&str, Option<pb::Value>)]) -> Option<pb::Value> {
-    let attributes = attributes
-        .iter()
-        .map(|(name, v)| (name.to_string(), v.clone().unwrap()));
-    value(Kind::Object(pb::Object {
-        attributes: attributes.collect(),
-    }))
-}
-
 fn secret() -> Option<pb::Value> {
-    object(&[(
-        "value",
-        value(Kind::String(std::fs::read_to_string("secret").unwrap())),
-    )])
+    object([("value", &*std::fs::read_to_string("secret").unwrap())])
 }
 
 /// A string, or an object's attribute that is one. Anything else is empty.
@@ -75,17 +55,6 @@ fn text(of: Option<&pb::Value>, name: &str) -> String {
         Some(Kind::String(text)) => text.clone(),
         _ => String::new(),
     }
-}
-
-fn error_if(failed: bool, summary: String) -> Vec<pb::Diagnostic> {
-    Vec::from_iter(failed.then(|| pb::Diagnostic {
-        summary,
-        ..Default::default()
-    }))
-}
-
-fn once<T>(message: T) -> Reply<Replies<T>> {
-    Ok(Response::new(tokio_stream::once(Ok(message))))
 }
 
 fn string() -> pb::Type {
@@ -188,8 +157,8 @@ fn call(name: &str, arguments: Option<pb::Value>) -> pb::InvokeResult {
         format!("<{text}>")
     };
     pb::InvokeResult {
-        diagnostics: error_if(text.starts_with("no"), format!("{result} is refused")),
-        output: value(Kind::String(result)),
+        diagnostics: error_if(text.starts_with("no"), &format!("{result} is refused")),
+        output: Some(value(Kind::String(result))),
     }
 }
 
@@ -201,10 +170,7 @@ impl Vault {
 
 #[tonic::async_trait]
 impl Provider for Vault {
-    type PrecreateStream = Replies<pb::PrecreateResponse>;
-    type ReconcileStream = Replies<pb::ReconcileResponse>;
-    type DeleteStream = Replies<pb::DeleteResponse>;
-    type InvokeStream = Replies<pb::InvokeResponse>;
+    lacks!(validate upgrade r#move read diff precreate resolve_ref stop);
 
     async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
         Ok(Response::new(pb::GetSchemaResponse {
@@ -251,18 +217,16 @@ impl Provider for Vault {
         let by = Some(pb::locator::By::ImportId(format!("id-{name}")));
         let is_team = request.subject.as_ref().unwrap().r#type == "vault_team";
         let result = pb::ChangeResult {
-            diagnostics: error_if(name == "bad", format!("{password} is too weak")),
+            diagnostics: error_if(name == "bad", &format!("{password} is too weak")),
             state: Some(pb::ObjectState {
                 // It repeats the password, which the engine must drop.
-                attributes: object(
-                    &[("password", value(Kind::String(password)))][..usize::from(!is_team)],
-                ),
+                attributes: object((!is_team).then_some(("password", &*password))),
                 locator: is_team.then_some(pb::Locator { by }),
                 ..Default::default()
             }),
         };
         let event = Some(pb::reconcile_response::Event::Result(result));
-        once(pb::ReconcileResponse { event })
+        replies([pb::ReconcileResponse { event }])
     }
 
     async fn delete(&self, request: Request<pb::DeleteRequest>) -> Reply<Self::DeleteStream> {
@@ -273,7 +237,7 @@ impl Provider for Vault {
             &self.token(&request.subject),
         ]);
         let event = Some(pb::delete_response::Event::Result(Default::default()));
-        once(pb::DeleteResponse { event })
+        replies([pb::DeleteResponse { event }])
     }
 
     async fn invoke(&self, request: Request<pb::InvokeRequest>) -> Reply<Self::InvokeStream> {
@@ -292,14 +256,7 @@ impl Provider for Vault {
             },
         };
         let event = Some(pb::invoke_response::Event::Result(result));
-        once(pb::InvokeResponse { event })
-    }
-
-    async fn resolve_ref(
-        &self,
-        _: Request<pb::ResolveRefRequest>,
-    ) -> Reply<pb::ResolveRefResponse> {
-        Err(tonic::Status::unimplemented("no hosts"))
+        replies([pb::InvokeResponse { event }])
     }
 
     async fn open_ephemeral(
@@ -341,35 +298,7 @@ impl Provider for Vault {
     ) -> Reply<pb::CloseEphemeralResponse> {
         let name = String::from_utf8_lossy(&request.get_ref().private);
         log(&["close", &name]);
-        let diagnostics = error_if(name == "stuck", "it is stuck".into());
+        let diagnostics = error_if(name == "stuck", "it is stuck");
         Ok(Response::new(pb::CloseEphemeralResponse { diagnostics }))
-    }
-
-    async fn validate(&self, _: Request<pb::ValidateRequest>) -> Reply<pb::ValidateResponse> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn upgrade(&self, _: Request<pb::UpgradeRequest>) -> Reply<pb::UpgradeResponse> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn r#move(&self, _: Request<pb::MoveRequest>) -> Reply<pb::MoveResponse> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn read(&self, _: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn diff(&self, _: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn precreate(&self, _: Request<pb::PrecreateRequest>) -> Reply<Self::PrecreateStream> {
-        Err(Status::unimplemented(""))
-    }
-
-    async fn stop(&self, _: Request<pb::StopRequest>) -> Reply<pb::StopResponse> {
-        Err(Status::unimplemented(""))
     }
 }

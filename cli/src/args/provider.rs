@@ -12,9 +12,10 @@ pub enum ProviderCommand {
     /// Print a provider's reference as Markdown, from its schema
     #[command(after_help = "Examples:
   purlin provider docs pg
+  purlin provider docs target/debug/purlin-provider-acme
   purlin provider docs hashicorp/aws aws_s3_bucket")]
     Docs {
-        /// A native provider, or a Terraform provider that `init` has installed
+        /// A native provider or the path of one, or a Terraform provider that `init` has installed
         name: String,
         /// Print only these types
         #[arg(value_name = "TYPE")]
@@ -46,6 +47,15 @@ pub enum ProviderCommand {
         /// Replace other files that are installed under the same version
         #[arg(long)]
         force: bool,
+    },
+
+    /// Remove one installed version of a package. Stacks that pin it then refuse to run
+    #[command(after_help = "Example:\n  purlin provider uninstall acme 1.2.0")]
+    Uninstall {
+        /// A name that `provider list` shows
+        name: String,
+        /// One of its versions
+        version: String,
     },
 
     /// Pin a package in this stack, for any platform, and install nothing
@@ -83,6 +93,9 @@ pub struct ProviderTest {
     /// An earlier release, whose objects this one must take over
     #[arg(long, value_name = "PATH")]
     pub previous: Option<PathBuf>,
+    /// The sample inputs as that release spells them [default: the same samples]
+    #[arg(long, value_name = "FILE", requires = "previous")]
+    pub previous_samples: Option<PathBuf>,
     /// The limit on each provider call [default: 2m to read, 30m to change]
     #[arg(long, value_name = "DURATION", value_parser = positive_milliseconds)]
     pub call_timeout: Option<u64>,

@@ -70,6 +70,7 @@ impl Results {
         let (style, word) = match outcome {
             Outcome::Succeeded => (GREEN, "Success!"),
             Outcome::Interrupted => (YELLOW, "Interrupted."),
+            _ if self.failed + self.leftovers == 0 => (RED, "Stopped by an error."),
             _ => (RED, "Failure!"),
         };
         let mut out = format!(

@@ -42,8 +42,8 @@ mod wanted;
 
 pub use apply::apply;
 pub use conformance::{
-    Bench, ConformanceEvent, ConformanceRequest, Leftover, Rule, RuleResult, RuleStatus,
-    test_provider, tested_provider,
+    Bench, ConformanceEvent, ConformanceRequest, Leftover, PreviousRelease, Rule, RuleResult,
+    RuleStatus, test_provider, tested_provider,
 };
 pub use context::{
     Answer, Backends, Clock, Context, Interrupt, Limits, PlanOptions, PlanRequest, Random, Refresh,

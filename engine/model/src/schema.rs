@@ -98,6 +98,7 @@ pub struct Traits {
     pub hooks: Vec<TypeHook>,
     pub diffs_unconfigured: bool,
     pub write_only_needs_version: bool,
+    pub tolerates_stale_fields: bool,
     /// Where the schema has dynamic types, if `upgrade` must be told that later.
     pub dynamic_parts: Option<Type>,
     /// For an action type.
@@ -217,6 +218,15 @@ impl Schema {
         self.map_attributes(value, &|attribute, value| {
             let lacks_mark = attribute.sensitive && !value.marks().sensitive;
             lacks_mark.then(|| value.clone().with_marks(Marks::SENSITIVE))
+        })
+    }
+
+    /// As [`Self::mark_sensitive`], for a row. A null stays plain, as the row has it: it may stand
+    /// for a write-only input that was never set.
+    pub fn mark_stored(&self, value: &Value) -> Value {
+        self.map_attributes(value, &|attribute, value| {
+            (attribute.sensitive && !value.is_null())
+                .then(|| value.clone().with_marks(Marks::SENSITIVE))
         })
     }
 

@@ -105,8 +105,15 @@ impl Plugins {
         let place = (self.packages.as_ref()).map(|root| package_folder(root, name, version));
         let Some(folder) = place.and_then(|place| place.canonicalize().ok()) else {
             let summary = format!("the provider {name} {version} is not installed");
+            let mut detail = format!("{PIN_FILE} asks for that version.");
+            if let Some(root) = &self.packages {
+                detail += &format!(
+                    " Packages are sought only in {}, under PURLIN_PLUGIN_DIR if that is set.",
+                    root.display()
+                );
+            }
             return Err(Diagnostic::error("missing_provider", summary)
-                .with_detail(format!("{PIN_FILE} asks for that version."))
+                .with_detail(detail)
                 .with_help(
                     "Install it with `purlin provider install`, or choose an installed version \
                      with `purlin init -upgrade`.",

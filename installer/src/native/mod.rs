@@ -8,7 +8,7 @@ mod pins;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use purlin_model::Diagnostic;
+use purlin_model::{Diagnostic, ProviderSource};
 use purlin_packages::{Manifest, Platform, Plugins, Site, package_folder, require_protocol};
 
 pub use self::pack::{Packed, pack};
@@ -70,6 +70,28 @@ impl Installer {
         std::fs::create_dir_all(parent).map_err(Error::disk("make", parent))?;
         replace(&place, &got.folder, scratch.path())?;
         Ok((got.manifest, true))
+    }
+
+    pub fn uninstall(&self, name: &str, version: &str) -> Result<()> {
+        let claim = self.claim()?;
+        let mut installed = self
+            .plugins
+            .versions(&ProviderSource::parse(name))
+            .into_iter();
+        let Some((_, place)) = installed.find(|(found, _)| found == version) else {
+            let summary = format!("no package {name:?} of version {version:?} is installed");
+            return Err(Diagnostic::error("missing_provider", summary)
+                .with_help("`purlin provider list` shows those that are."));
+        };
+        // Moved aside first, so that a kill never leaves half a package.
+        let scratch = claim.scratch()?;
+        std::fs::rename(&place, scratch.path().join("former"))
+            .map_err(Error::disk("remove", &place))?;
+        // The version's folder and the name's go too, unless something else is in them.
+        for folder in place.ancestors().skip(1).take(2) {
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
     }
 
     fn root(&self) -> Result<&Path> {

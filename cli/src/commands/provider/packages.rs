@@ -1,4 +1,4 @@
-//! `provider package`, `install`, `pin` and `list`.
+//! `provider package`, `install`, `uninstall`, `pin` and `list`.
 
 use std::path::Path;
 
@@ -46,11 +46,22 @@ fn with_origin<T>(
 
 pub fn install(console: &Console, origin: &PackageOrigin, force: bool) -> Result<Exit> {
     let installed = with_origin(console, origin, |from| installer().install(from, force))?;
-    let (Manifest { name, version, .. }, is_new) = installed?;
+    let (manifest, is_new) = installed?;
+    let Manifest { name, version, .. } = &manifest;
+    let init = match installer().plugins.versions(&manifest.source()).len() {
+        1 => "init",
+        _ => "init -upgrade",
+    };
     console.print(&match is_new {
-        true => format!("Installed {name} {version}. To use it in a stack, run `purlin init`.\n"),
+        true => format!("Installed {name} {version}. To use it in a stack, run `purlin {init}`.\n"),
         false => format!("{name} {version} is installed already.\n"),
     });
+    Ok(Exit::Success)
+}
+
+pub fn uninstall(console: &Console, name: &str, version: &str) -> Result<Exit> {
+    installer().uninstall(name, version)?;
+    console.print(&format!("Uninstalled {name} {version}.\n"));
     Ok(Exit::Success)
 }
 

@@ -23,6 +23,7 @@ pub async fn test(context: &Context, arguments: ProviderTest) -> Result<Exit> {
         program: bytes(&arguments.program),
         previous: arguments.previous.as_deref().map(bytes).unwrap_or_default(),
         samples: bytes(&arguments.samples),
+        previous_samples: (arguments.previous_samples.as_deref().map(bytes)).unwrap_or_default(),
         scratch: bytes(scratch.path()),
         variables: arguments.variables.load()?,
         limits: Some(CallLimits {

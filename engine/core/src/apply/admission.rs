@@ -126,6 +126,11 @@ pub(super) async fn check_providers(run: &Run<'_>) -> Fallible<()> {
                     .session
                     .stored_target(&entry.address, &generation.origin)
                     .await?;
+                // Only planning upgrades a row.
+                if target.schema.version != generation.origin.schema_version {
+                    return Err(provider_changed(entry).into());
+                }
+                (run.session).require_fit(&entry.address, &target.schema, generation)?;
                 credentials.need(&target, &entry.address);
             }
         }

@@ -45,8 +45,15 @@ pub struct ConformanceRequest<'a> {
     pub samples: Source<'a>,
     pub variables: &'a BTreeMap<String, Value>,
     pub provider: ProviderSource,
+    pub previous: Option<PreviousRelease<'a>>,
+}
+
+pub struct PreviousRelease<'a> {
     /// The same providers, with an earlier release of the one under test.
-    pub previous: Option<Arc<dyn Providers>>,
+    pub providers: Arc<dyn Providers>,
+    /// The samples as that release spells them. Their prerequisites are not made again.
+    pub samples: Source<'a>,
+    pub variables: &'a BTreeMap<String, Value>,
 }
 
 pub enum ConformanceEvent {
@@ -114,8 +121,8 @@ pub async fn test_provider(
         interrupt: context.interrupt.only_abort(),
         ..context.clone()
     };
-    let earlier = (request.previous.clone()).map(|providers| Context {
-        providers,
+    let earlier = request.previous.as_ref().map(|release| Context {
+        providers: release.providers.clone(),
         ..quiet.clone()
     });
     let stack = format!("test-{:08x}", context.random.uuid().as_fields().0);
@@ -126,9 +133,18 @@ pub async fn test_provider(
     ];
     let surroundings = request.samples.surroundings(&stages[0]);
     let (samples, variables) = (request.samples, request.variables);
-    let session = |context, stage| Session::new(context, samples, stage, variables, &surroundings);
-    let [home, other_stack, other_stage] = stages.each_ref().map(|stage| session(&quiet, stage));
-    let previous = earlier.as_ref().map(|context| session(context, &stages[0]));
+    let session = |stage| Session::new(&quiet, samples, stage, variables, &surroundings);
+    let [home, other_stack, other_stage] = stages.each_ref().map(session);
+    let previous = earlier.as_ref().zip(request.previous.as_ref());
+    let previous = previous.map(|(context, release)| {
+        Session::new(
+            context,
+            release.samples,
+            &stages[0],
+            release.variables,
+            &surroundings,
+        )
+    });
     let kit = Kit {
         context,
         bench,
@@ -236,7 +252,8 @@ impl<'a> Kit<'a> {
             }
             purlin_model::object::overlay(&inputs.wanted.inputs, &*output?)
         };
-        for session in self.sessions() {
+        let has_block = |session: &&Session<'_>| session.config.resource(block.address()).is_some();
+        for session in self.sessions().filter(has_block) {
             session.publish(&inputs.address, value.clone());
         }
         Ok(true)

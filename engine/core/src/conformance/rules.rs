@@ -66,6 +66,8 @@ rules! {
         "Another stack, stage or address is never told that it owns the object.";
     Adoption "adoption" [Ownership]
         "Reconcile marks an object that it is handed as its new owner's.";
+    FormerOwner "former_owner" [Adoption]
+        "Delete succeeds, and leaves alone an object that another has adopted.";
     Update "update" [EmptyPlan]
         "The update sample is planned as an update, and Reconcile carries it out.";
     StableAttributes "stable_attributes" [Update]
@@ -105,6 +107,7 @@ impl Rule {
         Self::ReconcileMissing,
         Self::Ownership,
         Self::Adoption,
+        Self::FormerOwner,
         Self::Update,
         Self::StableAttributes,
         Self::PlannedAttributes,

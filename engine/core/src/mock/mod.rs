@@ -95,6 +95,7 @@ impl Provider for Mock {
             traits: Traits {
                 diff: true,
                 diff_creates: true,
+                tolerates_stale_fields: true,
                 delete_first: real.traits.delete_first,
                 has_local_mode: real.traits.has_local_mode,
                 action: real.traits.action.clone(),

@@ -44,7 +44,9 @@ impl Observed {
             Sighting::Gone { .. } => None,
             _ => return None,
         };
-        let recorded = stored.current.value();
+        // A newer provider may call sensitive what an older one did not.
+        let recorded =
+            (seen.iter()).fold(stored.current.value(), |was, now| was.with_marks_from(now));
         Some(Box::new(Drift { recorded, seen }))
     }
 }
@@ -168,6 +170,7 @@ pub(super) async fn upgrade(
             )
             .await?;
         }
+        session.require_fit(address, &schema, generation)?;
         generation.origin.schema_version = schema.version;
         generation.origin.dynamic_parts = schema.traits.dynamic_parts.clone();
         if *generation.origin.type_name != schema.name {

@@ -48,9 +48,7 @@ async fn remove(planner: &Planner<'_>, address: &Address) -> Fallible<Entry> {
             let before = revised.as_ref().unwrap_or(stored).value();
             // A newer provider may call sensitive what an older one did not.
             change.before = Some(match planner.session.stored_schema(address, origin).await {
-                Ok(schema) if stored.as_resource().is_some() => {
-                    schema.schema.mark_sensitive(&before)
-                }
+                Ok(schema) if stored.as_resource().is_some() => schema.schema.mark_stored(&before),
                 _ => before,
             });
             Ok(Entry {

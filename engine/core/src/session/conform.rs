@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use purlin_model::object::{Object, overlay};
-use purlin_model::provider::Planned;
+use purlin_model::provider::{Converted, Planned, Stored};
 use purlin_model::schema::TypeSchema;
 use purlin_model::{Diagnostic, Diagnostics, Kind, KnownValue, Path, Schema, Step, Type, Value};
+
+use super::restating::Secrecy;
+use super::{Types, misfit};
 
 pub(super) fn invalid_reply(schema: &TypeSchema, problem: impl Into<String>) -> Diagnostic {
     let summary = format!("the provider of {} sent an invalid reply", schema.name);
@@ -14,7 +17,7 @@ pub(super) fn invalid_reply(schema: &TypeSchema, problem: impl Into<String>) -> 
         .with_help("This is a bug in the provider. Report it to its authors.")
 }
 
-fn field_type(schema: &Schema, name: &str) -> Option<Type> {
+pub(super) fn field_type(schema: &Schema, name: &str) -> Option<Type> {
     match schema.attributes.get(name) {
         Some(attribute) => Some(attribute.implied_type()),
         None => schema.blocks.get(name).map(|block| block.implied_type()),
@@ -76,6 +79,42 @@ pub(super) fn changed(
         result.attributes = KnownValue::omitting_unknowns(&overlay(&former, &result.attributes));
     }
     result
+}
+
+/// The inputs and object that an upgrade or a move made of `stored`.
+pub(super) fn converted(
+    schema: &TypeSchema,
+    stored: Stored<'_>,
+    sent: Converted,
+    errors: &mut Diagnostics,
+) -> (KnownValue, Option<Object>) {
+    let inputs = sent.inputs.as_ref().unwrap_or(stored.inputs);
+    let object = sent.object.or_else(|| stored.object.cloned());
+    let attributes_of = |object: Option<&Object>| {
+        object.map_or_else(Value::empty_object, |object| {
+            object.attributes.clone().into()
+        })
+    };
+    let attributes = attributes_of(object.as_ref());
+    let mut sides = [inputs, &attributes].into_iter();
+    if let Some(name) = sides.find_map(|side| misfit(&schema.schema, side, Types::MayDiffer)) {
+        let problem = format!("It did not convert `{name}`, for which the schema has no place.");
+        errors.push(invalid_reply(schema, problem));
+    }
+    let former = attributes_of(stored.object).with_marks_from(stored.inputs);
+    let inputs = refit(&schema.schema, &inputs.with_marks_from(stored.inputs));
+    let inputs = known(schema, &inputs, errors);
+    let attributes = known(schema, &attributes.with_marks_from(&former), errors);
+    let secrecy = Secrecy::of(
+        &[(stored.inputs, &*inputs), (&former, &*attributes)],
+        schema.traits.tolerates_stale_fields,
+    );
+    let marked = |value: &Value| KnownValue::omitting_unknowns(&secrecy.mark(value));
+    let object = object.map(|object| Object {
+        attributes: marked(&attributes),
+        ..object
+    });
+    (marked(&inputs), object)
 }
 
 /// Gives stored inputs exactly the schema's fields: a newer provider may have added or dropped some.

@@ -148,7 +148,10 @@ impl Session<'_> {
             None if record.config.is_null() => {
                 return Err(not_remembered(address, record, still_declared).into());
             }
-            None => self.connect_remembered(record).await?,
+            None => {
+                self.require_settings_fit(address, record).await?;
+                self.connect_remembered(record).await?
+            }
         };
         Ok(Target::new(connection, schema, origin.mode))
     }

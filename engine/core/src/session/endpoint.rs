@@ -167,15 +167,8 @@ impl<'a> Endpoint<'a> {
                 self.look("move", call).await?
             }
         };
-        let schema = &self.target.schema;
-        self.checked(reply, |converted: Converted, errors| {
-            let new_inputs = converted.inputs.as_ref().unwrap_or(inputs);
-            let new_inputs = conform::refit(&schema.schema, &new_inputs.with_marks_from(inputs));
-            let object = converted.object.or_else(|| object.cloned());
-            (
-                conform::known(schema, &new_inputs, errors),
-                object.map(|object| conform::object(schema, object, errors)),
-            )
+        self.checked(reply, |converted, errors| {
+            conform::converted(&self.target.schema, stored, converted, errors)
         })
     }
 

@@ -5,6 +5,8 @@ mod conform;
 mod connections;
 mod endpoint;
 mod ephemeral;
+mod fit;
+mod restating;
 mod secrets;
 
 use std::cell::RefCell;
@@ -23,6 +25,7 @@ use uuid::Uuid;
 pub(crate) use conform::{broken_attribute, broken_promise, refit};
 pub(crate) use connections::{Credentials, Target};
 pub(crate) use endpoint::{Changed, Endpoint};
+pub(crate) use fit::{Types, misfit};
 pub(crate) use secrets::{restored, withheld};
 
 use crate::references::Directory;

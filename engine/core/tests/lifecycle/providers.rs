@@ -15,6 +15,17 @@ fn a_row_remembers_a_provider_configuration_whose_block_is_gone() {
 }
 
 #[test]
+fn a_remembered_setting_that_the_provider_has_renamed_is_not_dropped() {
+    let mut w = World::new();
+    w.apply(r#"provider "t" { alias = "eu"; region = "eu" }; A { provider = t.eu }"#);
+    w.rig.installed.setting = "zone";
+    let run = w.attempt("locals {}");
+    run.refused("provider_schema_changed", "A").calls("");
+    let run = w.apply(r#"provider "t" { alias = "eu"; zone = "eu" }"#);
+    assert_eq!(run.call("D(A1)").region, "eu");
+}
+
+#[test]
 fn a_resource_goes_before_what_configured_its_provider() {
     let mut w = World::new();
     w.apply("A { v = 1 }");

@@ -29,6 +29,8 @@ pub struct Installed {
     pub sources: Vec<&'static str>,
     pub schema_version: u64,
     pub has_credentials: bool,
+    /// What the providers call their one setting.
+    pub setting: &'static str,
 }
 
 impl Default for Installed {
@@ -37,6 +39,7 @@ impl Default for Installed {
             sources: vec!["t", "u"],
             schema_version: 1,
             has_credentials: true,
+            setting: "region",
         }
     }
 }
@@ -77,7 +80,7 @@ impl<S: Script> Providers for ModelProviders<S> {
             installed: self.installed.clone(),
             description: Description {
                 version: "1.0.0".to_owned(),
-                config: Schema::of([("region", Type::String, Presence::Optional)]),
+                config: Schema::of([(self.installed.setting, Type::String, Presence::Optional)]),
                 types: BTreeSet::new(),
             },
         }))
@@ -105,7 +108,7 @@ impl<S: Script> Provider for ModelProvider<S> {
             instance: Arc::new(ModelInstance {
                 link: self.unconfigured.link.clone(),
                 source: self.unconfigured.source.clone(),
-                region: text(config, "region").to_owned(),
+                region: text(config, self.installed.setting).to_owned(),
                 ..self.unconfigured
             }),
             missing_credentials: (!self.installed.has_credentials).then(|| "Log in.".to_owned()),

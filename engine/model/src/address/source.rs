@@ -28,6 +28,11 @@ impl ProviderSource {
         })
     }
 
+    /// Whether it lives inside the engine.
+    pub fn is_built_in(&self) -> bool {
+        [Self::TERRAFORM, Self::PURLIN].contains(&self.as_str())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use purlin_model::provider::{Provider, Providers};
 use purlin_model::{Diagnostic, Diagnostics, ProviderSource};
+use purlin_packages::MANIFEST_FILE;
 
 use super::discovery::Program;
 use super::plugin::Plugin;
-use super::provider::PluginProvider;
+use super::provider::{PluginProvider, ask_schema};
 use super::{Host, Session};
 use crate::caller::Caller;
 
@@ -36,6 +37,22 @@ impl Candidate {
             plugin: Arc::new(Plugin::new(program, caller.clone(), host.launcher.clone())),
             others: host.session(caller.clone()),
         }))
+    }
+
+    /// Requires that a package's program has the version that its manifest gives, or states none.
+    /// One that does not start is for the kit's own rules to report.
+    pub async fn check_manifest(&self) -> Result<(), Diagnostic> {
+        let Some(packaged) = self.plugin.packaged_version() else {
+            return Ok(());
+        };
+        let reply = ask_schema(&self.plugin, Vec::new()).await.ok();
+        let own = reply.and_then(|reply| Some(reply.provider?.version));
+        let Some(own) = own.filter(|own| !own.is_empty() && own != packaged) else {
+            return Ok(());
+        };
+        let summary = format!("{MANIFEST_FILE} says version {packaged}, and its program {own:?}");
+        Err(Diagnostic::error("version_mismatch", summary)
+            .with_help("Correct the manifest, or put the right build in the package."))
     }
 
     pub async fn kill(&self) {

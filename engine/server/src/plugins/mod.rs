@@ -19,7 +19,7 @@ mod provider;
 mod tail;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -130,9 +130,14 @@ impl Session {
     pub async fn raw_schemas(
         &self,
         source: &ProviderSource,
+        program: Option<&Path>,
         wanted: Vec<pb::TypeName>,
     ) -> Result<pb::GetSchemaResponse, Diagnostics> {
-        provider::ask_schema(&*self.find(source).await?, wanted).await
+        let plugin = match program {
+            Some(path) => self.plugin(Program::given(source.name(), path)?, Lane::Blocks),
+            None => self.find(source).await?,
+        };
+        provider::ask_schema(&plugin, wanted).await
     }
 
     async fn find(&self, source: &ProviderSource) -> Result<Arc<Plugin>, Diagnostics> {

@@ -1,5 +1,6 @@
 //! TestProvider: runs the conformance kit against a program.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -7,12 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use purlin_core::{Bench, ConformanceEvent, ConformanceRequest, Context, Source};
-use purlin_lang::{Files, Hash, PathKind, VariableArgument};
+use purlin_core::{Bench, ConformanceEvent, ConformanceRequest, Context, PreviousRelease, Source};
+use purlin_lang::{Config, Files, Hash, PathKind, VariableArgument, VariableInputs};
 use purlin_model::event::Outcome;
-use purlin_model::provider::Providers;
 use purlin_model::store::PlanFiles;
-use purlin_model::{Diagnostic, Diagnostics};
+use purlin_model::{Diagnostic, Diagnostics, Value};
 use purlin_proto::v1 as pb;
 use purlin_store::MemoryStore;
 
@@ -29,62 +29,112 @@ const SCRATCH: &str = "scratch";
 pub async fn test(run: &Run, request: pb::TestProviderRequest) -> Result<Outcome, Diagnostics> {
     let from = request::caller(request.caller).map_err(Diagnostic::from)?;
     let path = |bytes| from.folder.join(OsString::from_vec(bytes));
+    let given = |bytes: Vec<u8>| (!bytes.is_empty()).then(|| path(bytes));
     let (samples, scratch) = (path(request.samples), path(request.scratch));
-    let (folder, name) = place_of(&samples)?;
     let mut caller = Caller {
-        folder,
+        folder: place_of(&samples)?.0,
         ..Caller::clone(&from)
     };
     // Providers keep their records there, and must not mix them with a real stack's.
     (caller.environment).insert("PURLIN_DATA_DIR".into(), scratch.join("data").into());
     let caller = Arc::new(caller);
 
-    let files = OneFile {
-        name,
-        disk: DiskFiles::new(&caller, PlanFiles::new()),
-    };
-    let (config, mut faults) = purlin_lang::load(&files);
-    let mut inputs = request::variables(request.variables, &caller)?;
-    if purlin_lang::unknown_variables(&config).contains_key(SCRATCH) {
-        let empty = VariableArgument::Assignment {
-            name: SCRATCH.to_owned(),
-            text: scratch.join(SCRATCH).to_string_lossy().into_owned(),
-        };
-        inputs.arguments.insert(0, empty);
-    }
-    let (variables, found) = purlin_lang::resolve_variables(&config, &files, &inputs);
-    faults.extend(found);
+    let inputs = request::variables(request.variables, &caller)?;
+    let load = |file: &Path| Samples::load(file, &caller, inputs.clone(), &scratch);
+    let (samples, faults) = load(&samples)?;
     if faults.has_errors() {
         return Err(faults);
     }
     run.outbox.report(faults);
+    let mut previous_samples = None;
+    if let Some(file) = given(request.previous_samples) {
+        let (loaded, mut faults) = load(&file)?;
+        // The newer samples may have more variables.
+        faults.retain(|fault| fault.is_error() && fault.code != "undeclared_variable");
+        faults.into_result()?;
+        previous_samples = Some(loaded);
+    }
 
-    let provider = purlin_core::tested_provider(&config)?;
-    let candidate = |program| Candidate::new(&run.engine.host, &caller, &provider, &path(program));
-    let current = candidate(request.program)?;
-    let previous = Some(request.previous).filter(|given| !given.is_empty());
-    let previous = previous.map(candidate).transpose()?;
+    let provider = purlin_core::tested_provider(&samples.config)?;
+    let candidate =
+        |program: PathBuf| Candidate::new(&run.engine.host, &caller, &provider, &program);
+    let current = candidate(path(request.program))?;
+    let previous = given(request.previous).map(candidate).transpose()?;
     let limits = request::limits(request.limits, 0);
     let context = Context {
         providers: current.clone(),
         ..run.context(Arc::new(MemoryStore::default()), &caller, limits)
     };
+    let working_dir = caller.folder.to_string_lossy();
+    let earlier = previous_samples.as_ref().unwrap_or(&samples);
     let request = ConformanceRequest {
-        samples: Source {
-            config: &config,
-            files: &files,
-            working_dir: &caller.folder.to_string_lossy(),
-        },
-        variables: &variables,
+        samples: samples.source(&working_dir),
+        variables: &samples.variables,
         provider,
-        previous: previous.clone().map(|found| found as Arc<dyn Providers>),
+        previous: previous.clone().map(|providers| PreviousRelease {
+            providers,
+            samples: earlier.source(&working_dir),
+            variables: &earlier.variables,
+        }),
     };
     let bench = ProcessBench(&current, &run.outbox);
-    let outcome = purlin_core::test_provider(&context, &bench, &request).await;
+    let outcome = match current.check_manifest().await {
+        Ok(()) => purlin_core::test_provider(&context, &bench, &request).await,
+        Err(error) => Err(error.into()),
+    };
     for candidate in previous.iter().chain([&current]) {
         candidate.close().await;
     }
     outcome
+}
+
+struct Samples {
+    files: OneFile,
+    config: Config,
+    variables: BTreeMap<String, Value>,
+}
+
+impl Samples {
+    fn load(
+        file: &Path,
+        caller: &Caller,
+        mut inputs: VariableInputs,
+        scratch: &Path,
+    ) -> Result<(Self, Diagnostics), Diagnostic> {
+        let (folder, name) = place_of(file)?;
+        let reader = Caller {
+            folder,
+            ..caller.clone()
+        };
+        let files = OneFile {
+            name,
+            disk: DiskFiles::new(&reader, PlanFiles::new()),
+        };
+        let (config, mut faults) = purlin_lang::load(&files);
+        if purlin_lang::unknown_variables(&config).contains_key(SCRATCH) {
+            let empty = VariableArgument::Assignment {
+                name: SCRATCH.to_owned(),
+                text: scratch.join(SCRATCH).to_string_lossy().into_owned(),
+            };
+            inputs.arguments.insert(0, empty);
+        }
+        let (variables, found) = purlin_lang::resolve_variables(&config, &files, &inputs);
+        faults.extend(found);
+        let samples = Self {
+            files,
+            config,
+            variables,
+        };
+        Ok((samples, faults))
+    }
+
+    fn source<'a>(&'a self, working_dir: &'a str) -> Source<'a> {
+        Source {
+            config: &self.config,
+            files: &self.files,
+            working_dir,
+        }
+    }
 }
 
 /// The samples' folder, and the file's name.

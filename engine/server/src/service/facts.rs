@@ -6,7 +6,7 @@ use purlin_model::inventory::Item;
 use purlin_proto::v1::{self as pb, fact::Fact};
 
 use super::configuration::Configuration;
-use super::{Engine, applying, queries};
+use super::{Engine, applying, queries, sensitivity};
 use crate::wire::{description, request};
 
 type Pages = BoxStream<'static, pb::Facts>;
@@ -15,8 +15,10 @@ pub async fn state(
     engine: &Engine,
     request: pb::DescribeStateRequest,
 ) -> Result<Pages, Diagnostic> {
-    let (state, stage) = queries::locate_state(engine, request.scope).await?;
-    let snapshot = state.store.snapshot(&stage).await?;
+    let (state, stage) = queries::locate_state(engine, request.scope.clone()).await?;
+    let mut snapshot = state.store.snapshot(&stage).await?;
+    let rows = Vec::from_iter(snapshot.rows.values_mut().map(|stored| &mut stored.row));
+    sensitivity::mark(engine, request.scope, rows).await?;
     let items = (snapshot.rows.into_iter()).flat_map(|(at, stored)| Item::all_of(&at, &stored.row));
     let overview = description::state_overview(&snapshot.outputs);
     Ok(pages(

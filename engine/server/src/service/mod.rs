@@ -25,6 +25,7 @@ mod rollback;
 mod runs;
 mod sandbox;
 mod secrets;
+mod sensitivity;
 mod stacks;
 mod stages;
 mod testing;

@@ -8,7 +8,7 @@ use purlin_proto::v1 as pb;
 
 use super::configuration::Configuration;
 use super::stacks::{Naming, Purpose};
-use super::{BATCH_BYTES, Engine, State};
+use super::{BATCH_BYTES, Engine, State, sensitivity};
 use crate::files::DiskFiles;
 use crate::wire::request::{self, Scope};
 use crate::wire::value::Sensitive;
@@ -69,9 +69,13 @@ pub async fn list_rows(
 ) -> Result<BoxStream<'static, pb::ListRowsResponse>, Diagnostic> {
     let prefixes = request.addresses.iter().map(|text| request::address(text));
     let prefixes: Vec<AddressPrefix> = prefixes.collect::<Result<_, _>>()?;
-    let (state, stage) = locate_state(engine, request.scope).await?;
+    let (state, stage) = locate_state(engine, request.scope.clone()).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let mut rows = Vec::from_iter(state.store.snapshot(&stage).await?.rows);
+    if request.with_values {
+        let shown = Vec::from_iter(rows.iter_mut().map(|(_, stored)| &mut stored.row));
+        sensitivity::mark(engine, request.scope, shown).await?;
+    }
     rows.sort_by(|(a, _), (b, _)| a.listing_order(b));
     let rows = rows
         .into_iter()
@@ -106,11 +110,12 @@ pub async fn get_row(
     request: pb::GetRowRequest,
 ) -> Result<pb::GetRowResponse, Diagnostic> {
     let address = request::address(&request.address)?;
-    let (state, stage) = locate_state(engine, request.scope).await?;
-    let Some(stored) = state.store.row(&stage, &address).await? else {
+    let (state, stage) = locate_state(engine, request.scope.clone()).await?;
+    let Some(mut stored) = state.store.row(&stage, &address).await? else {
         let rows = state.store.snapshot(&stage).await?.rows;
         return Err(purlin_core::not_in_state(&stage, &address, rows.keys()));
     };
+    sensitivity::mark(engine, request.scope, vec![&mut stored.row]).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     Ok(pb::GetRowResponse {
         row: Some(state::row(&address, &stored.row, sensitive)),

@@ -1,5 +1,9 @@
 //! DescribeProvider: a provider's schemas, for people to read.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use purlin_model::{Diagnostic, Diagnostics, ProviderSource, nearest};
 use purlin_packages::LockFile;
 use purlin_proto::v1 as pb;
@@ -14,9 +18,14 @@ pub async fn describe(
     request: pb::DescribeProviderRequest,
 ) -> Result<pb::ProviderReference, Diagnostic> {
     let caller = request::caller(request.caller)?;
-    let source = resolve(&request.name, &caller)?;
+    let given = !request.program.is_empty();
+    let program = given.then(|| caller.folder.join(OsStr::from_bytes(&request.program)));
+    let source = match given {
+        true => ProviderSource::parse(&request.name),
+        false => resolve(&request.name, &caller)?,
+    };
     let session = engine.host.session(caller);
-    let described = schemas(&session, &source, &request.types).await;
+    let described = schemas(&session, &source, program.as_deref(), &request.types).await;
     session.close().await;
     Ok(described.unwrap_or_else(|errors| pb::ProviderReference {
         diagnostics: errors.iter().map(diagnostic::encode).collect(),
@@ -27,7 +36,7 @@ pub async fn describe(
 /// A bare name that no native provider has is the last part of a source in the lock file.
 fn resolve(name: &str, caller: &Caller) -> Result<ProviderSource, Diagnostic> {
     let given = ProviderSource::parse(name);
-    if [ProviderSource::TERRAFORM, ProviderSource::PURLIN].contains(&given.as_str()) {
+    if given.is_built_in() {
         let summary = format!("{name:?} is built into the engine, and has no reference to print");
         return Err(Diagnostic::error("built_in_provider", summary));
     }
@@ -49,9 +58,13 @@ fn resolve(name: &str, caller: &Caller) -> Result<ProviderSource, Diagnostic> {
 async fn schemas(
     session: &Session,
     source: &ProviderSource,
+    program: Option<&Path>,
     wanted: &[String],
 ) -> Result<pb::ProviderReference, Diagnostics> {
-    let provider = session.raw_schemas(source, Vec::new()).await?.provider;
+    let provider = session
+        .raw_schemas(source, program, Vec::new())
+        .await?
+        .provider;
     let mut names = provider
         .iter()
         .flat_map(|it| it.types.clone())
@@ -70,7 +83,7 @@ async fn schemas(
             .into());
     }
     names.retain(|of| wanted.is_empty() || wanted.contains(&of.name));
-    let mut types = session.raw_schemas(source, names).await?.types;
+    let mut types = session.raw_schemas(source, program, names).await?.types;
     // A provider may send more than it was asked for.
     let key = |of: &pb::TypeSchema| of.r#type.clone().map(|of| (of.kind, of.name));
     types.retain(|of| key(of).is_some_and(|(_, name)| wanted.is_empty() || wanted.contains(&name)));

@@ -128,6 +128,7 @@ fn traits(lifecycle: pb::Lifecycle) -> Traits {
         own_ignore_changes: lifecycle.own_ignore_changes,
         abandons_failed_work: lifecycle.abandons_failed_work,
         read_before_delete: lifecycle.read_before_delete,
+        tolerates_stale_fields: lifecycle.tolerates_stale_fields,
         hooks: lifecycle
             .hooks
             .into_iter()

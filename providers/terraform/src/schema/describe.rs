@@ -32,6 +32,7 @@ pub fn type_schema(kind: TypeKind, schema: &TypeSchema, plans_destroy: bool) -> 
             read_before_delete: resource,
             diffs_unconfigured: resource,
             write_only_needs_version: resource,
+            tolerates_stale_fields: resource,
             own_timeouts: true,
             ..Default::default()
         }),

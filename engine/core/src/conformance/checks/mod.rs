@@ -4,6 +4,7 @@ mod owning;
 mod planning;
 mod process;
 mod reading;
+mod upgrading;
 mod writing;
 
 use purlin_model::object::Object;
@@ -88,6 +89,7 @@ pub(super) async fn of_sample<'a>(
         Rule::ReconcileMissing => writing::reconcile_missing(sample, trial).await,
         Rule::Ownership => owning::ownership(kit, sample, trial).await,
         Rule::Adoption => owning::adoption(kit, sample, trial).await,
+        Rule::FormerOwner => owning::former_owner(kit, sample, trial).await,
         Rule::Update => writing::update(sample, trial).await,
         Rule::StableAttributes => planning::stable_attributes(sample, trial).await,
         Rule::PlannedAttributes => planning::planned_attributes(sample, trial).await,
@@ -98,7 +100,7 @@ pub(super) async fn of_sample<'a>(
         Rule::WriteOnly => reading::write_only(sample, trial).await,
         Rule::Instances => process::instances(kit, sample, trial).await,
         Rule::Recovery => process::recovery(kit, sample, trial).await,
-        Rule::Upgrade => process::upgrade(kit, sample, trial).await,
+        Rule::Upgrade => upgrading::upgrade(kit, sample, trial).await,
         Rule::Starts | Rule::Schema | Rule::Exits | Rule::Invoke | Rule::Replies => {
             Err(Unmet::NotApplicable("it is not about one sample"))
         }

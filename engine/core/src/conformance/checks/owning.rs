@@ -58,7 +58,12 @@ pub async fn ownership<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>
     applies_if(was_found, OUT_OF_SIGHT)
 }
 
-pub async fn adoption<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>) -> Check {
+/// A new thing as its first owner knows it, and as the stack does that has since adopted it.
+async fn create_and_adopt<'a>(
+    kit: &Kit<'a>,
+    sample: &Sample<'a>,
+    trial: &Trial<'a>,
+) -> Check<(Thing<'a>, Thing<'a>)> {
     let first = create_marked(sample, trial).await?;
     let adopter = first.stranger(kit.other_stack, &first.inputs.address);
     let Some(Finding::Found { object, .. }) = seek(trial, &adopter, &first).await?.pop() else {
@@ -66,9 +71,24 @@ pub async fn adoption<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>)
     };
     let adopter = adopter.with_state(object);
     let adopted = hand_over(trial, &first, &adopter, false).await?;
+    Ok((first, adopted))
+}
+
+pub async fn adoption<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>) -> Check {
+    let (first, adopted) = create_and_adopt(kit, sample, trial).await?;
     let mut moved = adopted.clone();
     moved.inputs.address = renamed(&first.inputs.address);
     hand_over(trial, &adopted, &moved, true).await.map(drop)
+}
+
+/// The engine sends no Read before a Delete, so only the provider can see that the owner changed.
+pub async fn former_owner<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>) -> Check {
+    let (first, adopted) = create_and_adopt(kit, sample, trial).await?;
+    trial.delete(&first, first_attempt(&first)).await?;
+    require(
+        is_owned(&trial.read(&adopted).await?),
+        "the former owner's Delete took the object from its new owner",
+    )
 }
 
 /// An adoption, or with `is_update` a rename.

@@ -1,20 +1,17 @@
-//! The rules about the provider as a program: its start, its end and its releases.
+//! The rules about the provider as a program: its start and its end.
 
 use std::time::Duration;
 
 use futures_util::future::join;
+use purlin_model::BlockKind;
 use purlin_model::provider::Finding;
-use purlin_model::row::Origin;
 use purlin_model::schema::TypeSchema;
-use purlin_model::{BlockKind, Diagnostics};
 
 use super::writing::gone;
-use super::{Check, Unmet, applies_if, broken, look, one_object, require, settled};
-use crate::blocks::Blocks;
+use super::{Check, broken, one_object, require, settled};
 use crate::conformance::Kit;
-use crate::conformance::samples::{Inputs, Sample};
+use crate::conformance::samples::Sample;
 use crate::conformance::thing::Thing;
-use crate::conformance::transcript::{self, reply};
 use crate::conformance::trial::{Change, Trial, first_attempt, next_attempt};
 
 pub async fn starts(kit: &Kit<'_>) -> Check {
@@ -147,75 +144,4 @@ async fn resume<'a>(
     let first = unheard.and_then(Thing::object);
     one_object(&resumed, first, "the repeated create made a second object")?;
     Ok(Some(resumed))
-}
-
-pub async fn upgrade<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>) -> Check {
-    let present = &sample.create.target;
-    let Some(previous) = kit.previous else {
-        applies_if(
-            present.schema.version > 0,
-            "the schema's version is still 0",
-        )?;
-        return Err(Unmet::NotChecked(
-            "give an earlier release with -previous".into(),
-        ));
-    };
-    let old = trial
-        .create(&earlier_inputs(previous, sample).await?)
-        .await?;
-    let (origin, stored) = (&old.generation.origin, &old.generation.declared.inputs);
-    require(
-        origin.schema_version <= present.schema.version,
-        "the previous release has a newer schema",
-    )?;
-    let mut new = old.wanting(&sample.create);
-    new.generation.origin = Origin::clone(&present.origin);
-    if origin.schema_version < present.schema.version {
-        let converted = (new.endpoint()?)
-            .convert(origin, stored, old.object(), true)
-            .await;
-        let said = reply(&converted, |(inputs, object)| {
-            let object = object.iter().map(|object| transcript::object(&new, object));
-            let inputs = transcript::fields(&new, inputs);
-            format!("inputs {inputs}, state {}", String::from_iter(object))
-        });
-        let from = format!(", from version {}", origin.schema_version);
-        trial.transcript.call("Upgrade", &new, &from, &said);
-        let (inputs, object) = converted?;
-        new.generation.declared.inputs = inputs;
-        object
-            .into_iter()
-            .for_each(|object| new.generation.set_object(object));
-    }
-    // A release may add attributes, which the first read fills in.
-    if let Some(seen) = look(trial, &new).await? {
-        one_object(&old, Some(&seen.object), "Read found another object")?;
-        new = new.with_state(seen.object);
-    }
-    settled(trial, &new).await?;
-    trial.remove(&new).await?;
-    trial.forget(&old);
-    Ok(())
-}
-
-/// The create sample, as the previous release reads it.
-async fn earlier_inputs<'a>(
-    previous: &'a crate::session::Session<'a>,
-    sample: &Sample<'a>,
-) -> Check<Inputs<'a>> {
-    let unusable = |errors: Diagnostics| {
-        let cause = errors.first_error().map(|error| error.summary.as_str());
-        let cause = cause.unwrap_or_default();
-        Unmet::NotChecked(format!(
-            "the previous release cannot use the sample: {cause}"
-        ))
-    };
-    let (blocks, errors) = Blocks::load(previous).await;
-    match blocks.get(&sample.create.address.resource) {
-        Some(block) => Inputs::of(previous, block).await.map_err(unusable),
-        None if errors.iter().all(|error| error.code == "unknown_type") => {
-            Err(Unmet::NotApplicable("the previous release lacks the type"))
-        }
-        None => Err(errors.into()),
-    }
 }
