@@ -22,6 +22,14 @@ output "text" {
 }
 "#;
 
+pub const HOLD_ALL: &str = r#"
+policy "careful" {
+  effect    = "hold"
+  condition = true
+  approvers = ["group:dba"]
+}
+"#;
+
 /// Pages `out/N.txt`, each holding the variable `edition` and its number.
 pub fn pages(count: usize) -> String {
     format!(

@@ -2,15 +2,9 @@
 
 use crate::support::Sandbox;
 
-fn installed(configuration: &str) -> Sandbox {
-    let sandbox = Sandbox::with(configuration);
-    sandbox.init();
-    sandbox
-}
-
 #[test]
 fn a_provider_is_installed_for_its_function_alone() {
-    let sandbox = installed(
+    let sandbox = Sandbox::initialised(
         r#"
 output "found" {
   value = jsonencode([
@@ -37,7 +31,7 @@ resource "terraform_data" "copy" {
 
 #[test]
 fn an_ephemeral_key_and_password_reach_a_provisioner_and_are_not_stored() {
-    let sandbox = installed(SECRETS);
+    let sandbox = Sandbox::initialised(SECRETS);
     sandbox.ok("plan -out=saved");
     sandbox.ok("apply saved").never_says("PRIVATE KEY");
     assert_eq!(sandbox.read("word").len(), 40);

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::fixtures::HOLD_ALL;
 use crate::support::Sandbox;
 
 /// No part of either repeats, so compression would leave them whole.
@@ -43,14 +44,6 @@ resource "fs_file" "receipt" {
 output "session" {
   value     = terraform_data.session.output
   sensitive = true
-}
-"#;
-
-const HOLD_ALL: &str = r#"
-policy "everything" {
-  condition = true
-  effect    = "hold"
-  approvers = ["group:dba"]
 }
 "#;
 

@@ -1,17 +1,9 @@
 //! Runs that belong to a shared engine, and several of them at once.
 
 use crate::cloud::resource;
-use crate::fixtures::{events, text};
+use crate::fixtures::{HOLD_ALL, events, text};
 use crate::support::{Sandbox, wait_until};
 use crate::team::Team;
-
-const HOLD_ALL: &str = r#"
-policy "careful" {
-  effect    = "hold"
-  condition = true
-  approvers = ["group:dba"]
-}
-"#;
 
 fn db_then_web() -> [String; 2] {
     [

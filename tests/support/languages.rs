@@ -4,14 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use super::program::stdout_of;
 use super::{Running, Sandbox};
 
-static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let output = Command::new(checkout("scripts/tools")).output().unwrap();
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "scripts/tools failed: {complaint}");
-    String::from_utf8(output.stdout).unwrap().trim_end().into()
-});
+static TOOLS: LazyLock<PathBuf> =
+    LazyLock::new(|| stdout_of(&mut Command::new(checkout("scripts/tools"))).into());
 
 pub fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -12,6 +12,7 @@ mod mask;
 mod peers;
 pub mod postgres;
 mod process;
+mod program;
 mod receiver;
 mod sandbox;
 mod shared;

@@ -65,6 +65,14 @@ impl Sandbox {
         self.purlin("init").arg(self.plugin_dir()).run().succeeded()
     }
 
+    /// As [`Self::with`], after [`Self::init`].
+    #[track_caller]
+    pub fn initialised(configuration: &str) -> Self {
+        let sandbox = Self::with(configuration);
+        sandbox.init();
+        sandbox
+    }
+
     /// OpenTofu with `arguments`, which are split at spaces. Its `init` uses the mirror.
     pub fn tofu(&self, arguments: &str) -> Invocation {
         self.peer("tofu", arguments)

@@ -10,6 +10,7 @@ use std::process::{Child, Command};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 
+use super::program::stdout_of;
 use super::wait::wait_until;
 
 /// The server refuses to run as root.
@@ -53,15 +54,7 @@ impl Postgres {
         let folder = TempDir::with_prefix("purlin-postgres-").unwrap();
         std::fs::write(folder.path().join("password"), PASSWORD).unwrap();
         let options = "--no-sync --no-locale -E UTF8 -U admin -A scram-sha-256 --pwfile=password";
-        let made = unprivileged("initdb", folder.path())
-            .args(options.split(' '))
-            .output()
-            .unwrap();
-        assert!(
-            made.status.success(),
-            "{}",
-            String::from_utf8_lossy(&made.stderr)
-        );
+        stdout_of(unprivileged("initdb", folder.path()).args(options.split(' ')));
 
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -122,17 +115,7 @@ impl Postgres {
 
     #[track_caller]
     pub fn query_in(&self, database: &str, sql: &str) -> String {
-        let output = self
-            .psql()
-            .args(["-d", database, "-c", sql])
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        stdout_of(self.psql().args(["-d", database, "-c", sql]))
     }
 }
 

@@ -4,15 +4,9 @@
 use crate::support::{Receiver, Sandbox};
 use crate::{converge, stored};
 
-fn with(configuration: &str) -> Sandbox {
-    let sandbox = Sandbox::with(configuration);
-    sandbox.init();
-    sandbox
-}
-
 #[test]
 fn null_resources_are_replaced_by_their_triggers() {
-    let sandbox = with(
+    let sandbox = Sandbox::initialised(
         r#"resource "null_resource" "a" { triggers = { v = 1 } }
            resource "null_resource" "b" { triggers = { a = null_resource.a.id } }"#,
     );
@@ -42,7 +36,7 @@ fn null_resources_are_replaced_by_their_triggers() {
 
 #[test]
 fn random_values_last_until_their_inputs_change_and_can_be_imported() {
-    let sandbox = with(
+    let sandbox = Sandbox::initialised(
         r#"resource "random_password" "db" { length = 20 }
            resource "random_integer" "big" {
              min = 9007199254740993
@@ -98,7 +92,7 @@ resource "local_file" "note" {
 fn a_local_file_is_replaced_restored_read_and_removed() {
     let read = r#"data "local_file" "note" { filename = local_file.note.filename }
                   output "read" { value = data.local_file.note.content }"#;
-    let sandbox = with(&format!("{FILE}{read}"));
+    let sandbox = Sandbox::initialised(&format!("{FILE}{read}"));
     let reads = "data.local_file.note: read";
     converge(&sandbox, &[reads, "local_file.note: create"]);
     sandbox.edit("main.tf", "first", "zweite Fassung: ä");
@@ -114,7 +108,7 @@ fn a_local_file_is_replaced_restored_read_and_removed() {
 
 #[test]
 fn destroy_spares_a_file_that_someone_has_overwritten() {
-    let sandbox = with(FILE);
+    let sandbox = Sandbox::initialised(FILE);
     sandbox.apply();
     sandbox.write("out/note.txt", "someone's work");
     sandbox.destroy();
@@ -123,7 +117,7 @@ fn destroy_spares_a_file_that_someone_has_overwritten() {
 
 #[test]
 fn a_file_survives_a_rename_without_moved_and_a_create_first_replacement() {
-    let sandbox = with(FILE);
+    let sandbox = Sandbox::initialised(FILE);
     sandbox.apply();
     sandbox.edit(
         "main.tf",
@@ -139,7 +133,7 @@ fn a_file_survives_a_rename_without_moved_and_a_create_first_replacement() {
 
 #[test]
 fn a_certificate_is_updated_in_place_and_follows_its_key() {
-    let sandbox = with(
+    let sandbox = Sandbox::initialised(
         r#"resource "tls_private_key" "key" { algorithm = "ECDSA" }
            resource "tls_self_signed_cert" "cert" {
              private_key_pem       = tls_private_key.key.private_key_pem
@@ -184,7 +178,7 @@ fn a_certificate_is_updated_in_place_and_follows_its_key() {
 
 #[test]
 fn an_installed_providers_reference_has_its_own_descriptions() {
-    let sandbox = with(r#"resource "local_file" "a" { filename = "a" }"#);
+    let sandbox = Sandbox::initialised(r#"resource "local_file" "a" { filename = "a" }"#);
     let page = sandbox.ok("provider docs local");
     page.says("## `local_file` (resource)\n\nGenerates a local file")
         .says("| `filename` | `string` | required | The path to the file")
@@ -194,7 +188,7 @@ fn an_installed_providers_reference_has_its_own_descriptions() {
 
 #[test]
 fn the_bridge_joins_the_trace() {
-    let mut sandbox = with(r#"resource "null_resource" "a" {}"#);
+    let mut sandbox = Sandbox::initialised(r#"resource "null_resource" "a" {}"#);
     sandbox.wait_until_no_process_is_left();
     let collector = Receiver::collecting(&mut sandbox);
     sandbox.apply();

@@ -92,6 +92,11 @@ impl Diagnostic {
         self
     }
 
+    /// For a file whose format this Purlin does not know yet.
+    pub fn with_help_to_upgrade(self) -> Self {
+        self.with_help("A newer Purlin wrote it. Upgrade this one.")
+    }
+
     pub fn with_path(mut self, path: Path) -> Self {
         self.path = Some(path);
         self

@@ -44,6 +44,17 @@ pub struct Identity {
 }
 
 impl Object {
+    /// One of which nothing is known but its attributes.
+    pub fn new(attributes: KnownValue) -> Self {
+        Self {
+            attributes,
+            private: Private::default(),
+            physical_id: None,
+            locator: None,
+            identity_version: 0,
+        }
+    }
+
     /// What links and policies call it: its import id, or else an `id` attribute that is no secret.
     pub fn id(&self) -> Option<&str> {
         if let Some(Locator::ImportId(id)) = &self.locator {

@@ -251,6 +251,15 @@ pub enum StoreError {
     Failed(Diagnostic),
 }
 
+impl StoreError {
+    /// For something that the core keeps in the store in a form of its own.
+    pub fn unreadable(record_of: impl std::fmt::Display) -> Self {
+        let summary = format!("the record of {record_of} cannot be read");
+        let error = Diagnostic::error("store_damaged", summary);
+        Self::Failed(error.with_help("Restore the state from a backup."))
+    }
+}
+
 fn in_use(what: impl std::fmt::Display, holder: &Run) -> Diagnostic {
     let summary = format!("{what} is in use by {}, in run {}", holder.actor, holder.id);
     Diagnostic::error("state_locked", summary)

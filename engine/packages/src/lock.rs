@@ -51,8 +51,7 @@ impl LockFile {
         read(&folder.join(PIN_FILE), of)?.map_err(|format| {
             let summary =
                 format!("{PIN_FILE} has format {format}, and this Purlin reads {PIN_FORMAT}");
-            Diagnostic::error("invalid_lock_file", summary)
-                .with_help("A newer Purlin wrote it. Upgrade this one.")
+            Diagnostic::error("invalid_lock_file", summary).with_help_to_upgrade()
         })
     }
 

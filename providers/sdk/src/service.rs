@@ -18,6 +18,20 @@ use crate::{
 
 type Reply<T> = Result<Response<T>, Status>;
 
+/// The reply to a streaming call. Each has a message and an `Event` type of its own, all alike.
+macro_rules! streamed {
+    ($call:ident, $response:ident, $events:ident, $result:expr) => {{
+        fn message(event: $events::Event) -> v1::$response {
+            v1::$response { event: Some(event) }
+        }
+        Ok(streaming(
+            $call,
+            |text| message($events::Event::Note(text)),
+            |outcome| message($events::Event::Result($result(outcome))),
+        ))
+    }};
+}
+
 pub(crate) struct Service<C: Config>(Arc<Shared<C>>);
 
 struct Shared<C: Config> {
@@ -214,7 +228,6 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
         &self,
         request: Request<v1::PrecreateRequest>,
     ) -> Reply<Self::PrecreateStream> {
-        use precreate_response::Event;
         let (shared, request) = (self.0.clone(), request.into_inner());
         let call = |remarks| async move {
             let (cx, _guard, resource) =
@@ -225,21 +238,13 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
             };
             resource.precreate(&cx, call).await
         };
-        fn message(event: Event) -> v1::PrecreateResponse {
-            v1::PrecreateResponse { event: Some(event) }
-        }
-        Ok(streaming(
-            call,
-            |text| message(Event::Note(text)),
-            |outcome| message(Event::Result(change_result(outcome))),
-        ))
+        streamed!(call, PrecreateResponse, precreate_response, change_result)
     }
 
     async fn reconcile(
         &self,
         request: Request<v1::ReconcileRequest>,
     ) -> Reply<Self::ReconcileStream> {
-        use reconcile_response::Event;
         let (shared, request) = (self.0.clone(), request.into_inner());
         let call = |remarks| async move {
             let (cx, _guard, resource) =
@@ -253,18 +258,10 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
             };
             resource.reconcile(&cx, call).await
         };
-        fn message(event: Event) -> v1::ReconcileResponse {
-            v1::ReconcileResponse { event: Some(event) }
-        }
-        Ok(streaming(
-            call,
-            |text| message(Event::Note(text)),
-            |outcome| message(Event::Result(change_result(outcome))),
-        ))
+        streamed!(call, ReconcileResponse, reconcile_response, change_result)
     }
 
     async fn delete(&self, request: Request<v1::DeleteRequest>) -> Reply<Self::DeleteStream> {
-        use delete_response::Event;
         let (shared, request) = (self.0.clone(), request.into_inner());
         let call = |remarks| async move {
             let (cx, _guard, resource) =
@@ -275,23 +272,17 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
             };
             resource.delete(&cx, call).await
         };
-        fn message(event: Event) -> v1::DeleteResponse {
-            v1::DeleteResponse { event: Some(event) }
-        }
-        Ok(streaming(
-            call,
-            |text| message(Event::Note(text)),
-            |outcome| {
-                message(Event::Result(v1::DeleteResult {
-                    diagnostics: outcome.diagnostics,
-                    in_progress: outcome.value == Some(Deletion::InProgress),
-                }))
-            },
-        ))
+        streamed!(call, DeleteResponse, delete_response, |outcome: Outcome<
+            Deletion,
+        >| {
+            v1::DeleteResult {
+                diagnostics: outcome.diagnostics,
+                in_progress: outcome.value == Some(Deletion::InProgress),
+            }
+        })
     }
 
     async fn invoke(&self, request: Request<v1::InvokeRequest>) -> Reply<Self::InvokeStream> {
-        use invoke_response::Event;
         let (shared, request) = (self.0.clone(), request.into_inner());
         let kind = request.kind();
         let call = move |remarks: Remarks| async move {
@@ -307,19 +298,14 @@ impl<C: Config> v1::provider_server::Provider for Service<C> {
             let operation = shared.provider.find_operation(kind, &cx.subject.r#type)?;
             operation.invoke(&cx, inputs).await
         };
-        fn message(event: Event) -> v1::InvokeResponse {
-            v1::InvokeResponse { event: Some(event) }
-        }
-        Ok(streaming(
-            call,
-            |text| message(Event::Note(text)),
-            |outcome| {
-                message(Event::Result(v1::InvokeResult {
-                    diagnostics: outcome.diagnostics,
-                    output: outcome.value.map(Into::into),
-                }))
-            },
-        ))
+        streamed!(call, InvokeResponse, invoke_response, |outcome: Outcome<
+            crate::Value,
+        >| {
+            v1::InvokeResult {
+                diagnostics: outcome.diagnostics,
+                output: outcome.value.map(Into::into),
+            }
+        })
     }
 
     async fn resolve_ref(

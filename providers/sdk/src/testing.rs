@@ -10,7 +10,7 @@ use purlin_proto::v1::{delete_response, invoke_response, precreate_response, rec
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tonic::transport::Channel;
-use tonic::{Response, Status, Streaming};
+use tonic::{Response, Status};
 
 use crate::calls::{convert_all, locator};
 use crate::service::Service;
@@ -18,6 +18,21 @@ use crate::{
     Change, Config, Deletion, Diff, Error, Finding, Found, Path, Precreate, Provider, Read,
     Reconcile, ResolveRef, Result, State, Subject, Value,
 };
+
+/// Makes a streaming call, and keeps its notes. Each such call has an `Event` type of its own.
+macro_rules! result_of {
+    ($harness:ident.$call:ident($request:ident), $events:ident) => {{
+        let mut stream = answer($harness.client().$call($request).await)?;
+        loop {
+            let message = stream.message().await.map_err(no_answer)?;
+            let event = message.and_then(|message| message.event);
+            match event.expect("a stream ends with a result") {
+                $events::Event::Note(text) => $harness.remark(text),
+                $events::Event::Result(result) => break result,
+            }
+        }
+    }};
+}
 
 const INSTANCE: &str = "test";
 
@@ -132,24 +147,17 @@ impl Harness {
     }
 
     pub async fn precreate(&self, call: Precreate) -> Result<State> {
-        use precreate_response::Event;
         let request = v1::PrecreateRequest {
             subject: Some(self.subject.clone()),
             attempt: Some(self.attempt()),
             inputs: Some(call.inputs.into()),
             bindings: convert_all(call.bindings),
         };
-        let mut stream = answer(self.client().precreate(request).await)?;
-        loop {
-            match next(&mut stream, |message| message.event).await? {
-                Event::Note(text) => self.remark(text),
-                Event::Result(result) => return self.changed(result),
-            }
-        }
+        let result = result_of!(self.precreate(request), precreate_response);
+        self.changed(result)
     }
 
     pub async fn reconcile(&self, call: Reconcile) -> Result<State> {
-        use reconcile_response::Event;
         let request = v1::ReconcileRequest {
             subject: Some(self.subject.clone()),
             attempt: Some(self.attempt()),
@@ -163,13 +171,8 @@ impl Harness {
             }),
             ignored: Vec::new(),
         };
-        let mut stream = answer(self.client().reconcile(request).await)?;
-        loop {
-            match next(&mut stream, |message| message.event).await? {
-                Event::Note(text) => self.remark(text),
-                Event::Result(result) => return self.changed(result),
-            }
-        }
+        let result = result_of!(self.reconcile(request), reconcile_response);
+        self.changed(result)
     }
 
     /// `reconcile` with inputs alone.
@@ -193,27 +196,18 @@ impl Harness {
     }
 
     pub async fn delete(&self, inputs: &Value, state: &State) -> Result<Deletion> {
-        use delete_response::Event;
         let request = v1::DeleteRequest {
             subject: Some(self.subject.clone()),
             attempt: Some(self.attempt()),
             inputs: Some(inputs.clone().into()),
             state: Some(state.clone().into()),
         };
-        let mut stream = answer(self.client().delete(request).await)?;
-        loop {
-            match next(&mut stream, |message| message.event).await? {
-                Event::Note(text) => self.remark(text),
-                Event::Result(result) => {
-                    self.check(result.diagnostics, None)?;
-                    return Ok(if result.in_progress {
-                        Deletion::InProgress
-                    } else {
-                        Deletion::Done
-                    });
-                }
-            }
-        }
+        let result = result_of!(self.delete(request), delete_response);
+        self.check(result.diagnostics, None)?;
+        Ok(match result.in_progress {
+            true => Deletion::InProgress,
+            false => Deletion::Done,
+        })
     }
 
     pub async fn run_task(&self, inputs: &Value) -> Result<Value> {
@@ -291,23 +285,15 @@ impl Harness {
     }
 
     async fn invoke(&self, kind: TypeKind, inputs: &Value) -> Result<Value> {
-        use invoke_response::Event;
         let request = v1::InvokeRequest {
             subject: Some(self.subject.clone()),
             kind: kind.into(),
             attempt: Some(self.attempt()),
             inputs: Some(inputs.clone().into()),
         };
-        let mut stream = answer(self.client().invoke(request).await)?;
-        loop {
-            match next(&mut stream, |message| message.event).await? {
-                Event::Note(text) => self.remark(text),
-                Event::Result(result) => {
-                    self.check(result.diagnostics, None)?;
-                    return Ok(result.output.into());
-                }
-            }
-        }
+        let result = result_of!(self.invoke(request), invoke_response);
+        self.check(result.diagnostics, None)?;
+        Ok(result.output.into())
     }
 
     fn attempt(&self) -> v1::Attempt {
@@ -369,11 +355,4 @@ fn answer<T>(reply: Result<Response<T>, Status>) -> Result<T> {
 
 fn no_answer(status: Status) -> Error {
     Error::no_answer(status.message())
-}
-
-async fn next<T, E>(stream: &mut Streaming<T>, event: fn(T) -> Option<E>) -> Result<E> {
-    let message = stream.message().await.map_err(no_answer)?;
-    Ok(message
-        .and_then(event)
-        .expect("a stream ends with a result"))
 }

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::hmac;
 use serde_json::{Value as Json, json};
 
+use crate::fixtures::HOLD_ALL;
 use crate::support::{Received, Receiver, Sandbox, SharedEngine, wait_for, wait_until};
 
 const KEY: &str = "0f9e8d7c6b5a49382716a5b4c3d2e1f0";
@@ -19,14 +20,6 @@ variable "text" { sensitive = true }
 resource "fs_file" "note" {
   path    = "MACHINE/note.txt"
   content = var.text
-}
-"#;
-
-const HOLD: &str = r#"
-policy "notes" {
-  condition = true
-  effect    = "hold"
-  approvers = ["group:dba"]
 }
 "#;
 
@@ -175,7 +168,7 @@ fn each_webhook_hears_of_its_own_events_and_stages() {
         ["shop", "admin", "succeeded"]
     );
 
-    client.write("rules/main.hcl", HOLD);
+    client.write("rules/main.hcl", HOLD_ALL);
     client.ok("policy push rules");
     client.edit("main.tf", "note.txt", "other.txt");
     for stage in ["dev", "prod"] {
@@ -187,7 +180,7 @@ fn each_webhook_hears_of_its_own_events_and_stages() {
     let (requested, _) = event(&some, 0);
     assert_eq!(requested, event(&all, 2).0);
     assert_eq!(requested["type"], "approval.requested");
-    assert_eq!(requested["data"]["details"]["holds"], "notes");
+    assert_eq!(requested["data"]["details"]["holds"], "careful");
     client
         .ok("approvals")
         .says(requested["data"]["plan_id"].as_str().unwrap());

@@ -59,13 +59,7 @@ fn attributes(id: Value, output: Value) -> Value {
 }
 
 fn object(id: Value, output: Value) -> Object {
-    Object {
-        attributes: KnownValue::omitting_unknowns(&attributes(id, output)),
-        private: Private::default(),
-        physical_id: None,
-        locator: None,
-        identity_version: 0,
-    }
+    Object::new(KnownValue::omitting_unknowns(&attributes(id, output)))
 }
 
 /// A state file does not say that `output` is as sensitive as the `input` that it repeats.

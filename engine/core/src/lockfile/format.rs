@@ -62,7 +62,7 @@ impl Lockfile {
             VERSION => decode(&text, stage).map_err(invalid),
             other => {
                 let fault = format!("it has version {other}, and this Purlin reads {VERSION}");
-                Err(invalid(fault).with_help("A newer Purlin wrote it. Upgrade this one."))
+                Err(invalid(fault).with_help_to_upgrade())
             }
         }
     }

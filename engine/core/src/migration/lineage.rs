@@ -21,11 +21,8 @@ pub(super) async fn imported(store: &dyn Store, stage: &StageId) -> StoreResult<
 
 /// An import that is passed over could be made a second time.
 fn decode(text: &str, stage: &StageId) -> StoreResult<Lineage> {
-    serde_json::from_str(text).map_err(|_| {
-        let summary = format!("the record of the import into {stage} cannot be read");
-        let error = Diagnostic::error("store_damaged", summary);
-        StoreError::Failed(error.with_help("Restore the state from a backup."))
-    })
+    serde_json::from_str(text)
+        .map_err(|_| StoreError::unreadable(format!("the import into {stage}")))
 }
 
 /// Two stages with one state's objects would each delete the other's.

@@ -3,6 +3,7 @@
 
 mod existing;
 mod sandbox;
+mod stand_in;
 mod values;
 
 use std::collections::BTreeMap;
@@ -12,8 +13,8 @@ use async_trait::async_trait;
 use purlin_model::function::Function;
 use purlin_model::object::{Object, Private};
 use purlin_model::provider::{
-    Call, Comparison, Configured, Deletion, Description, Diff, Instance, Lease, Planned, Provider,
-    Providers, Reconcile, Reply, Subject, Verdict,
+    Call, Comparison, Deletion, Diff, Instance, Lease, Planned, Provider, Providers, Reconcile,
+    Reply, Subject, Verdict,
 };
 use purlin_model::schema::{Traits, TypeSchema};
 use purlin_model::{
@@ -21,6 +22,7 @@ use purlin_model::{
 };
 
 pub(crate) use self::sandbox::FakeProviders;
+use self::stand_in::{StandIn, real_type};
 use crate::{Context, builtin};
 
 /// For each block, an object of the computed attributes that are not to be made up.
@@ -51,16 +53,16 @@ impl Providers for MockProviders {
             Some(provider) => provider,
             None => self.real.providers.open(&source).await?,
         };
-        let description = Description {
-            version: real.description().version.clone(),
-            config: Schema::default(),
-            types: real.description().types.clone(),
-        };
-        Ok(Arc::new(Mock {
-            description: Arc::new(description),
-            real,
+        let mock = Arc::new(Mock {
+            real: real.clone(),
             values: self.values.clone(),
-        }))
+        });
+        Ok(Arc::new(StandIn::new(
+            real,
+            Schema::default(),
+            mocked,
+            mock,
+        )))
     }
 
     /// A function needs no configuration and changes nothing, so it is never mocked.
@@ -73,58 +75,30 @@ impl Providers for MockProviders {
     }
 }
 
-#[derive(Clone)]
+fn mocked(real: Arc<TypeSchema>) -> Arc<TypeSchema> {
+    Arc::new(TypeSchema {
+        traits: Traits {
+            diff: true,
+            diff_creates: true,
+            tolerates_stale_fields: true,
+            delete_first: real.traits.delete_first,
+            has_local_mode: real.traits.has_local_mode,
+            action: real.traits.action.clone(),
+            ..Traits::default()
+        },
+        ..Arc::unwrap_or_clone(real)
+    })
+}
+
 struct Mock {
-    description: Arc<Description>,
     real: Arc<dyn Provider>,
     values: Arc<MockValues>,
 }
 
-#[async_trait]
-impl Provider for Mock {
-    fn description(&self) -> &Description {
-        &self.description
-    }
-
-    async fn schema(
-        &self,
-        kind: BlockKind,
-        name: &str,
-    ) -> Result<Option<Arc<TypeSchema>>, Diagnostics> {
-        let mock = |real: Arc<TypeSchema>| TypeSchema {
-            traits: Traits {
-                diff: true,
-                diff_creates: true,
-                tolerates_stale_fields: true,
-                delete_first: real.traits.delete_first,
-                has_local_mode: real.traits.has_local_mode,
-                action: real.traits.action.clone(),
-                ..Traits::default()
-            },
-            ..Arc::unwrap_or_clone(real)
-        };
-        Ok(self.real.schema(kind, name).await?.map(mock).map(Arc::new))
-    }
-
-    async fn validate(&self, of: Option<&TypeSchema>, inputs: &Value) -> Diagnostics {
-        match of {
-            Some(_) => self.real.validate(of, inputs).await,
-            None => Diagnostics::new(),
-        }
-    }
-
-    async fn configure(&self, _config: &Value) -> Reply<Configured> {
-        Reply::ok(Configured {
-            instance: Arc::new(self.clone()),
-            missing_credentials: None,
-        })
-    }
-}
-
 impl Mock {
     async fn attributes(&self, subject: Subject<'_>, inputs: &Value) -> Result<Value, Diagnostics> {
-        let of_type = self.real.schema(subject.kind, subject.type_name).await?;
-        let schema = &of_type.expect("only a type with a schema is called").schema;
+        let of_type = real_type(&*self.real, subject).await?;
+        let schema = &of_type.schema;
         let whole = values::complete(
             schema,
             inputs,
@@ -169,13 +143,7 @@ impl Instance for Mock {
 
     async fn reconcile(&self, call: Call<'_>, request: Reconcile<'_>) -> Reply<Object> {
         let attributes = self.attributes(call.subject, request.desired.inputs).await;
-        reply(attributes.map(|attributes| Object {
-            attributes: KnownValue::omitting_unknowns(&attributes),
-            private: Private::default(),
-            physical_id: None,
-            locator: None,
-            identity_version: 0,
-        }))
+        reply(attributes.map(|attributes| Object::new(KnownValue::omitting_unknowns(&attributes))))
     }
 
     async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {

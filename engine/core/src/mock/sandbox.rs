@@ -6,18 +6,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use purlin_model::function::Function;
-use purlin_model::object::{Locator, Object, Private, overlay};
+use purlin_model::object::{Locator, Object, overlay};
 use purlin_model::provider::{
-    Call, Comparison, Configured, Converted, Deletion, Description, Desired, Diff, Finding,
-    Instance, Lease, Provider, Providers, Query, Reconcile, Reply, Stored, Subject, Verdict,
+    Call, Comparison, Converted, Deletion, Desired, Diff, Finding, Instance, Lease, Provider,
+    Providers, Query, Reconcile, Reply, Stored, Subject, Verdict,
 };
 use purlin_model::schema::TypeSchema;
 use purlin_model::store::Store;
 use purlin_model::{
-    BlockKind, Diagnostic, Diagnostics, KnownValue, Path, Presence, ProviderSource, Type, Value,
+    Diagnostic, Diagnostics, KnownValue, Path, Presence, ProviderSource, Type, Value,
 };
 
 use super::existing::Existing;
+use super::stand_in::{StandIn, real_type};
 use super::{MockValues, given, reply, values};
 use crate::ignoring::keep;
 
@@ -44,18 +45,13 @@ impl Providers for FakeProviders {
         {
             setting.presence = Presence::Optional;
         }
-        let description = Description {
-            version: real.description().version.clone(),
-            types: real.description().types.clone(),
-            config,
-        };
-        Ok(Arc::new(Fake {
-            description: Arc::new(description),
-            real,
+        let fake = Arc::new(Fake {
+            real: real.clone(),
             values: self.values.clone(),
-            cannot_diff: Arc::default(),
-            existing: Arc::new(Existing::new(self.store.clone(), source.clone())),
-        }))
+            cannot_diff: Mutex::default(),
+            existing: Existing::new(self.store.clone(), source.clone()),
+        });
+        Ok(Arc::new(StandIn::new(real, config, |same| same, fake)))
     }
 
     fn function(
@@ -67,49 +63,17 @@ impl Providers for FakeProviders {
     }
 }
 
-#[derive(Clone)]
 struct Fake {
-    description: Arc<Description>,
     real: Arc<dyn Provider>,
     values: Arc<MockValues>,
-    existing: Arc<Existing>,
+    existing: Existing,
     /// The types that turned out to need a configured provider. Asking again could crash it again.
-    cannot_diff: Arc<Mutex<BTreeSet<String>>>,
-}
-
-#[async_trait]
-impl Provider for Fake {
-    fn description(&self) -> &Description {
-        &self.description
-    }
-
-    async fn schema(
-        &self,
-        kind: BlockKind,
-        name: &str,
-    ) -> Result<Option<Arc<TypeSchema>>, Diagnostics> {
-        self.real.schema(kind, name).await
-    }
-
-    async fn validate(&self, of: Option<&TypeSchema>, inputs: &Value) -> Diagnostics {
-        match of {
-            Some(_) => self.real.validate(of, inputs).await,
-            None => Diagnostics::new(),
-        }
-    }
-
-    async fn configure(&self, _config: &Value) -> Reply<Configured> {
-        Reply::ok(Configured {
-            instance: Arc::new(self.clone()),
-            missing_credentials: None,
-        })
-    }
+    cannot_diff: Mutex<BTreeSet<String>>,
 }
 
 impl Fake {
     async fn type_of(&self, subject: Subject<'_>) -> Result<Arc<TypeSchema>, Diagnostics> {
-        let of_type = self.real.schema(subject.kind, subject.type_name).await?;
-        Ok(of_type.expect("only a type with a schema is called"))
+        real_type(&*self.real, subject).await
     }
 
     /// The inputs, with the computed attributes of the object `before`, or else of a mock, or else
@@ -207,7 +171,7 @@ impl Fake {
                 }
                 Object {
                     locator: Some(locator.clone()),
-                    ..bare(KnownValue::omitting_unknowns(&attributes))
+                    ..Object::new(KnownValue::omitting_unknowns(&attributes))
                 }
             }
         };
@@ -250,22 +214,12 @@ impl Fake {
 
 /// A new object, with an id even if its type has no such attribute.
 fn identified(subject: Subject<'_>, attributes: KnownValue) -> Object {
-    let mut object = bare(attributes);
+    let mut object = Object::new(attributes);
     if object.id().is_none() {
         let id = values::made_up(&Type::String, subject.address, &Path::attribute("id"));
         object.locator = id.as_str().map(|id| Locator::ImportId(id.to_owned()));
     }
     object
-}
-
-fn bare(attributes: KnownValue) -> Object {
-    Object {
-        attributes,
-        private: Private::default(),
-        physical_id: None,
-        locator: None,
-        identity_version: 0,
-    }
 }
 
 /// Leaves the verdict to the engine's own comparison, but for what the provider would ignore.

@@ -44,11 +44,8 @@ impl Maker {
     /// A note that is passed over would leave the stage's objects with nobody to destroy them.
     fn read(files: &PlanFiles, stage: &StageId) -> StoreResult<Option<Self>> {
         let read = files.get(NOTE).map(|note| rmp_serde::from_slice(note));
-        read.transpose().map_err(|_| {
-            let summary = format!("the record of the test that made {stage} cannot be read");
-            let error = Diagnostic::error("store_damaged", summary);
-            StoreError::Failed(error.with_help("Restore the state from a backup."))
-        })
+        (read.transpose())
+            .map_err(|_| StoreError::unreadable(format!("the test that made {stage}")))
     }
 }
 

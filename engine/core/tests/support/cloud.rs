@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use purlin_model::object::{Locator, Object, Private};
+use purlin_model::object::{Locator, Object};
 use purlin_model::provider::{Bindings, Finding};
 use purlin_model::{Address, InstanceId, KnownValue, Mode, Path, StageId, Type, Value};
 
@@ -141,10 +141,8 @@ impl Cloud {
 fn describe(id: &str, remote: &Remote) -> Object {
     let attributes = [("id", id), ("out", &remote.out)].map(|(k, v)| (k.to_owned(), v.into()));
     Object {
-        attributes: Value::object(attributes).try_into().unwrap(),
-        private: Private::default(),
         physical_id: Some(id.to_owned()),
         locator: Some(Locator::ImportId(id.to_owned())),
-        identity_version: 0,
+        ..Object::new(Value::object(attributes).try_into().unwrap())
     }
 }

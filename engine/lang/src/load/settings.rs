@@ -192,11 +192,8 @@ fn requirement(provider: &Name, value: Expr) -> Outcome<Requirement> {
         r#"a provider's source, such as "hashicorp/aws""#,
         |text| {
             let source = ProviderSource::parse(text);
-            let is_built_in = [ProviderSource::TERRAFORM, ProviderSource::PURLIN];
-            (source.parts().is_some()
-                || source.implied().is_some()
-                || is_built_in.contains(&source.as_str()))
-            .then(|| text.to_owned())
+            (source.parts().is_some() || source.implied().is_some() || source.is_built_in())
+                .then(|| text.to_owned())
         },
     );
     let version = arguments.parsed("version", A_CONSTRAINT, |text| {

@@ -25,6 +25,8 @@ pub struct Folder {
     path: PathBuf,
     handle: File,
     lock: File,
+    /// The number that the format file had when the lock was taken.
+    format: Option<u64>,
 }
 
 impl Folder {
@@ -37,16 +39,18 @@ impl Folder {
             fs::set_permissions(path, Permissions::from_mode(mode & 0o700)).map_err(failed)?;
         }
         let lock = open_or_make(&path.join("lock")).map_err(failed)?;
-        let folder = match lock.try_lock() {
+        let mut folder = match lock.try_lock() {
             Ok(()) => Self {
                 path: path.to_owned(),
                 handle: File::open(path).map_err(failed)?,
                 lock,
+                format: None,
             },
             Err(TryLockError::WouldBlock) => return Err(failure::in_use(path)),
             Err(TryLockError::Error(error)) => return Err(failed(error)),
         };
-        if let Some(format) = folder.number_in(FORMAT)? {
+        folder.format = folder.number_in(FORMAT)?;
+        if let Some(format) = folder.format {
             failure::require_known_format(path, format)?;
         }
         Ok(folder)
@@ -55,15 +59,14 @@ impl Folder {
     /// Marks the folder with this Purlin's format. Only a lower number is worth a sync: with none,
     /// the database's own record decides.
     pub fn mark_format(&self) -> Result<(), Diagnostic> {
-        let found = self.number_in(FORMAT)?;
-        if found == Some(FORMAT_VERSION) {
+        if self.format == Some(FORMAT_VERSION) {
             return Ok(());
         }
         let write = || {
             let file = open_or_make(&self.path.join(FORMAT))?;
             file.set_len(0)?;
             file.write_all_at(format!("{FORMAT_VERSION}\n").as_bytes(), 0)?;
-            found.map_or(Ok(()), |_| file.sync_data())
+            self.format.map_or(Ok(()), |_| file.sync_data())
         };
         write().map_err(|error| failure::of_io(&self.path, error))
     }

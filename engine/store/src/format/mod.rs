@@ -17,6 +17,5 @@ pub fn require_known(what: impl std::fmt::Display, format: u64) -> Result<(), Di
     }
     let summary =
         format!("{what} has format {format}, and this Purlin reads up to format {FORMAT_VERSION}");
-    Err(Diagnostic::error("store_format_newer", summary)
-        .with_help("A newer Purlin wrote it. Upgrade this one."))
+    Err(Diagnostic::error("store_format_newer", summary).with_help_to_upgrade())
 }

@@ -59,11 +59,8 @@ pub fn row(physical_id: &str) -> Row {
 
 pub fn row_with(physical_id: &str, inputs: Value) -> Row {
     let object = Object {
-        attributes: known(Value::empty_object()),
-        private: Private::default(),
         physical_id: Some(physical_id.into()),
-        locator: None,
-        identity_version: 0,
+        ..Object::new(known(Value::empty_object()))
     };
     let generation = Generation {
         instance_id: Uuid::new_v4().into(),

@@ -1,6 +1,8 @@
 //! The provider's real handlers, on real repositories.
 
 mod checkouts;
+#[path = "../../../../tests/support/program.rs"]
+mod program;
 mod remotes;
 mod repos;
 
@@ -41,17 +43,7 @@ impl Stack {
             shell.env(format!("GIT_{role}_NAME"), "Ana");
             shell.env(format!("GIT_{role}_EMAIL"), "ana@example.invalid");
         }
-        let output = shell
-            .args(["-ec", script])
-            .current_dir(&self.folder)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        program::stdout_of(shell.args(["-ec", script]).current_dir(&self.folder))
     }
 
     /// Commits what `script` does to the repository `origin`, and returns the hash.

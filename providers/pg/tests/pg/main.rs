@@ -6,6 +6,8 @@ mod grants;
 mod objects;
 #[path = "../../../../tests/support/postgres.rs"]
 mod postgres;
+#[path = "../../../../tests/support/program.rs"]
+mod program;
 #[path = "../../../../tests/support/wait.rs"]
 mod wait;
 
