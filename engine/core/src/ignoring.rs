@@ -102,23 +102,20 @@ pub(crate) fn transplant(inputs: &Value, present: &Value, path: &Path) -> Value 
 mod tests {
     use super::*;
 
-    fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-        Value::object(fields.map(|(name, value)| (name.to_owned(), value)))
-    }
-
     fn name(text: &str) -> Step {
         Step::Attribute(text.to_owned())
     }
 
     #[test]
     fn an_object_never_loses_an_attribute() {
-        let port = || object([("service", "http".into())]);
-        let ports = |count| object([("ports", Value::list(port().ty(), vec![port(); count]))]);
+        let port = || Value::object([("service", "http".into())]);
+        let ports =
+            |count| Value::object([("ports", Value::list(port().ty(), vec![port(); count]))]);
         let path = Path::from_iter([name("ports"), Step::Index(1), name("service")]);
         assert_eq!(keep(&ports(2), &ports(1), &path), ports(2));
 
-        let inner = object([("b", "1".into()), ("c", "2".into())]);
-        let [unset, set] = [Value::null(inner.ty()), inner].map(|a| object([("a", a)]));
+        let inner = Value::object([("b", "1".into()), ("c", "2".into())]);
+        let [unset, set] = [Value::null(inner.ty()), inner].map(|a| Value::object([("a", a)]));
         let path = Path::from_iter([name("a"), name("b")]);
         assert_eq!(keep(&set, &unset, &path), set);
     }
@@ -127,9 +124,9 @@ mod tests {
     fn a_key_comes_and_goes_even_where_one_side_has_no_map() {
         let tags = |keys: &[&str]| {
             let entries = keys.iter().map(|&key| (key.to_owned(), "x".into()));
-            object([("tags", Value::map(Type::String, entries))])
+            Value::object([("tags", Value::map(Type::String, entries))])
         };
-        let unset = object([("tags", Value::null(Type::map(Type::String)))]);
+        let unset = Value::object([("tags", Value::null(Type::map(Type::String)))]);
         let path = Path::from_iter([name("tags"), Step::Key("cost".to_owned())]);
         assert_eq!(keep(&unset, &tags(&["cost", "b"]), &path), tags(&["cost"]));
         assert_eq!(keep(&tags(&["cost", "b"]), &unset, &path), tags(&["b"]));

@@ -103,21 +103,17 @@ mod tests {
 
     use super::*;
 
-    fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-        Value::object(fields.map(|(name, value)| (name.to_owned(), value)))
-    }
-
     fn hex(inputs: &Value) -> String {
         String::from_iter(input_hash(inputs).map(|byte| format!("{byte:02x}")))
     }
 
     #[test]
     fn the_hash_is_the_same_in_every_release() {
-        let plain = object([("a", "x".into()), ("b", true.into())]);
+        let plain = Value::object([("a", "x".into()), ("b", true.into())]);
         let set = Value::set(Type::String, ["q".into(), "p".into()]);
         let half = "0.5".parse::<Number>().unwrap();
-        let nested = object([("a", Value::tuple([set, half.into()]))]);
-        let secret = object([("a", Value::secret_reference("db", 2))]);
+        let nested = Value::object([("a", Value::tuple([set, half.into()]))]);
+        let secret = Value::object([("a", Value::secret_reference("db", 2))]);
         assert_eq!(
             hex(&plain),
             "09e5a8a3bffbd26d7a88f66f82890696289de751a28c604ed4b9623be2edbeb6"
@@ -136,14 +132,17 @@ mod tests {
     fn a_new_unset_attribute_changes_nothing_at_any_depth_but_a_null_entry_does() {
         let unset = || Value::null(Type::String);
         let blocks = |block: Value| {
-            object([
+            Value::object([
                 ("list", Value::list(block.ty(), [block.clone()])),
                 ("set", Value::set(block.ty(), [block])),
             ])
         };
         assert_eq!(
-            hex(&blocks(object([("a", "x".into())]))),
-            hex(&blocks(object([("a", "x".into()), ("new", unset())])))
+            hex(&blocks(Value::object([("a", "x".into())]))),
+            hex(&blocks(Value::object([
+                ("a", "x".into()),
+                ("new", unset())
+            ])))
         );
         assert_ne!(
             hex(&Value::empty_map(Type::String)),

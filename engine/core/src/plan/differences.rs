@@ -60,12 +60,12 @@ mod tests {
 
     use super::*;
 
-    fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-        Value::object(fields.map(|(name, value)| (name.to_owned(), value)))
-    }
-
     fn paths(declared: Value, actual: Value, nulls: Nulls) -> Vec<String> {
-        let found = between(&object([("a", declared)]), &object([("a", actual)]), nulls);
+        let found = between(
+            &Value::object([("a", declared)]),
+            &Value::object([("a", actual)]),
+            nulls,
+        );
         found.iter().map(|one| one.path.to_string()).collect()
     }
 
@@ -74,7 +74,7 @@ mod tests {
         let list = |items: &[&str]| Value::list(Type::String, items.iter().map(|&i| i.into()));
         let set = |items: &[&str]| Value::set(Type::String, items.iter().map(|&i| i.into()));
         let map = |text: &str| Value::map(Type::String, [("key".to_owned(), text.into())]);
-        let record = |text: &str| object([("b", text.into()), ("c", "same".into())]);
+        let record = |text: &str| Value::object([("b", text.into()), ("c", "same".into())]);
         for (declared, actual, expected) in [
             (record("x"), record("y"), &["a.b"][..]),
             (

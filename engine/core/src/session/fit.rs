@@ -118,7 +118,7 @@ mod tests {
             ("name", Type::String, Presence::Optional),
             ("rules", Type::list(rule), Presence::Optional),
         ]);
-        let rules = |name: &str, value| Value::tuple([Value::object([(name.to_owned(), value)])]);
+        let rules = |name: &str, value| Value::tuple([Value::object([(name, value)])]);
         for (name, value, if_sent, if_converted) in [
             ("name", "a".into(), true, true),
             ("name", 1.into(), false, true),
@@ -134,7 +134,7 @@ mod tests {
                 true,
             ),
         ] {
-            let stored = Value::object([(name.to_owned(), value)]);
+            let stored = Value::object([(name, value)]);
             let fits = |types| misfit(&schema, &stored, types).is_none();
             let found = (fits(Types::MustMatch), fits(Types::MayDiffer));
             assert_eq!(found, (if_sent, if_converted), "{stored}");

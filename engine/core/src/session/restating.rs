@@ -104,10 +104,8 @@ mod tests {
     /// The fields of `after` that end up sensitive.
     fn marked(after: &[(&str, &str)], drops: bool) -> String {
         let secret = Value::string("user:hunter2").with_marks(Marks::SENSITIVE);
-        let before = Value::object([("login".to_owned(), secret), ("name".into(), "user".into())]);
-        let after = after
-            .iter()
-            .map(|&(name, text)| (name.to_owned(), text.into()));
+        let before = Value::object([("login", secret), ("name", "user".into())]);
+        let after = after.iter().map(|&(name, text)| (name, text.into()));
         let after = Value::object(after).with_marks_from(&before);
         let marked = Secrecy::of(&[(&before, &after)], drops).mark(&after);
         let fields = marked.fields().unwrap().iter();

@@ -7,10 +7,6 @@ fn number(text: &str) -> Number {
     text.parse().unwrap()
 }
 
-fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Value::object(fields.map(|(name, value)| (name.to_owned(), value)))
-}
-
 fn secret(text: &str) -> Value {
     Value::string(text).with_marks(Marks::SENSITIVE)
 }
@@ -25,7 +21,7 @@ fn one_of_everything() -> Value {
         "t".to_owned(),
         Type::tuple([Type::Dynamic, Type::set(Type::map(Type::Bool))]),
     )]);
-    object([(
+    Value::object([(
         "a",
         Value::tuple([
             Value::null(ty),
@@ -35,7 +31,7 @@ fn one_of_everything() -> Value {
             Value::list(Type::Number, [300.into()]),
             Value::set(Type::Bool, [true.into()]),
             Value::map(Type::String, [("k".to_owned(), "v".into())]).with_marks(Marks::EPHEMERAL),
-            object([("n", 1.into())]).with_marks(Marks::SENSITIVE),
+            Value::object([("n", 1.into())]).with_marks(Marks::SENSITIVE),
         ]),
     )])
 }
@@ -155,7 +151,7 @@ fn sets_sort_and_keep_only_unknown_duplicates() {
 
 #[test]
 fn printing_hides_secrets_and_control_characters() {
-    let value = object([("a b", secret("hunter2")), ("c", "\u{1b}[2J${x}".into())]);
+    let value = Value::object([("a b", secret("hunter2")), ("c", "\u{1b}[2J${x}".into())]);
     assert_eq!(
         format!("{value:?}"),
         r#"{ "a b" = (sensitive value), c = "\u001b[2J$${x}" }"#
@@ -164,7 +160,7 @@ fn printing_hides_secrets_and_control_characters() {
 
 #[test]
 fn marks_are_copied_by_path_and_ignored_by_same_as() {
-    let marked = object([
+    let marked = Value::object([
         ("a", Value::tuple([secret("x")])),
         ("b", Value::null(Type::Bool)),
     ]);
@@ -195,7 +191,9 @@ fn paths_find_and_replace_unknowns() {
 #[test]
 fn conversion_keeps_marks_and_its_errors_keep_secrets() {
     let numbers = Type::map(Type::Number);
-    let converted = object([("k", secret("1"))]).convert(&numbers).unwrap();
+    let converted = Value::object([("k", secret("1"))])
+        .convert(&numbers)
+        .unwrap();
     assert_eq!(
         converted,
         Value::map(
@@ -203,7 +201,7 @@ fn conversion_keeps_marks_and_its_errors_keep_secrets() {
             [("k".to_owned(), Value::from(1).with_marks(Marks::SENSITIVE))]
         )
     );
-    let bad = object([("k", "x".into())]);
+    let bad = Value::object([("k", "x".into())]);
     assert_eq!(
         bad.convert(&numbers).unwrap_err().path,
         Path::attribute("k")

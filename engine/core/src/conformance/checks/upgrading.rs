@@ -90,7 +90,7 @@ fn specimen(ty: &Type) -> Value {
         Type::String | Type::Dynamic => "a".into(),
         Type::List(element) | Type::Set(element) => Value::tuple([specimen(element)]),
         Type::Tuple(elements) => Value::tuple(elements.iter().map(specimen)),
-        Type::Map(element) => Value::object([("a".to_owned(), specimen(element))]),
+        Type::Map(element) => Value::object([("a", specimen(element))]),
         Type::Object(fields) => {
             Value::object(fields.iter().map(|(name, ty)| (name.clone(), specimen(ty))))
         }
