@@ -131,6 +131,8 @@ fn a_failure_shows_its_rule_its_calls_and_what_is_left() {
         .says("4. Delete as test-")
         .says("Left behind: test-")
         .says("not checked: an object is left in the way");
+    // Until the engine has gone, its sockets are there too.
+    sandbox.wait_until_no_process_is_left();
     assert_eq!(sandbox.files(sandbox.root().join("tmp")).len(), 1);
 }
 

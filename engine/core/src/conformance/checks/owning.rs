@@ -84,6 +84,9 @@ pub async fn adoption<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>)
 /// The engine sends no Read before a Delete, so only the provider can see that the owner changed.
 pub async fn former_owner<'a>(kit: &Kit<'a>, sample: &Sample<'a>, trial: &Trial<'a>) -> Check {
     let (first, adopted) = create_and_adopt(kit, sample, trial).await?;
+    // A type may mark only some of its objects. Without its state, only a marked one reads as owned.
+    let is_marked = seek(trial, &adopted, &adopted).await?.iter().any(is_owned);
+    applies_if(is_marked, "the object bears no mark")?;
     trial.delete(&first, first_attempt(&first)).await?;
     require(
         is_owned(&trial.read(&adopted).await?),
