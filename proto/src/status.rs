@@ -1,6 +1,7 @@
 //! A `Failure` in a gRPC status. Other libraries reject details that are no `google.rpc.Status`.
 
 use prost::Message;
+use prost_types::Any;
 use tonic::{Code, Status};
 
 use crate::v1::Failure;
@@ -16,15 +17,6 @@ struct Details {
     message: String,
     #[prost(message, repeated, tag = "3")]
     details: Vec<Any>,
-}
-
-/// `google.protobuf.Any`.
-#[derive(Message)]
-struct Any {
-    #[prost(string, tag = "1")]
-    type_url: String,
-    #[prost(bytes = "vec", tag = "2")]
-    value: Vec<u8>,
 }
 
 impl Failure {
