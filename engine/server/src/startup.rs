@@ -19,11 +19,12 @@ use crate::system;
 const MAX_SOCKET_PARENT_BYTES: usize = 64;
 
 /// Gives `work` a runtime, a host for providers and a private folder, and ends them all after it.
-pub fn with_host(
+/// `workers` says how many threads the runtime has, given the number of cores.
+pub fn with_host<T>(
     lock: Option<&Lock>,
-    most_threads: usize,
-    work: impl AsyncFnOnce(Arc<Host>, &Path) -> Result<(), Diagnostic>,
-) -> Result<(), Diagnostic> {
+    workers: fn(usize) -> usize,
+    work: impl AsyncFnOnce(Arc<Host>, &Path) -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
     let program = std::env::current_exe().and_then(std::fs::canonicalize);
     let program = program.map_err(failed_to("find its own executable"))?;
     let sockets = socket_parent()?.join(format!("purlin-{}", system::random_suffix()));
@@ -35,7 +36,7 @@ pub fn with_host(
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(cores.min(most_threads))
+        .worker_threads(workers(cores))
         .thread_stack_size(purlin_proto::STACK_BYTES)
         .enable_all()
         .build()

@@ -57,52 +57,48 @@ fn start(version: &'static str, data: Option<&Path>) -> Result<(), Diagnostic> {
         let stateless =
             Diagnostic::error("no_store", "this engine has no state, and only validates")
                 .with_help("Start it with --data.");
-        return serve(version, None, || Ok((Err(stateless), Vec::new())));
+        return serve(version, Err(stateless));
     };
     if data.symlink_metadata().is_err()
         && let Some(nothing_here) = missing_configuration(Path::new("."))
     {
-        return serve(version, None, || Ok((Err(nothing_here), Vec::new())));
+        return serve(version, Err(nothing_here));
     }
     match data_folder::take_turn(data)? {
         Turn::Theirs(socket) => {
             greet("ready", socket.as_os_str().as_bytes());
             Ok(())
         }
-        Turn::Ours(lock) => {
-            // Ours is the last reference, so the store closes here, before the lock is given up.
-            let mut kept = None;
-            serve(version, Some(&lock), || {
-                let keys = KeySource::from_environment();
-                let opened = RocksStore::open(&lock.folder.join("state"), &keys)?;
-                let store = kept.insert(Arc::new(opened.store)).clone();
-                Ok((Ok(State::new(store, lock.folder.clone())), opened.notices))
-            })
-        }
+        Turn::Ours(lock) => serve(version, Ok(&lock)),
     }
 }
 
-/// The state, or why this engine has none, and what to tell its first client.
-type Opened = (Result<State, Diagnostic>, Vec<Diagnostic>);
-
-/// `open` waits for the disk while the reaper starts.
-fn serve(
-    version: &'static str,
-    lock: Option<&Lock>,
-    open: impl FnOnce() -> Result<Opened, Diagnostic>,
-) -> Result<(), Diagnostic> {
+/// `data` is the data folder, or why this engine has none.
+fn serve(version: &'static str, data: Result<&Lock, Diagnostic>) -> Result<(), Diagnostic> {
+    let lock = data.as_ref().ok().copied();
     // A run has a thread of its own. With more than the cores can serve, they mostly wake each other.
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let workers = (cores - 1).clamp(1, MAX_WORKER_THREADS);
-    with_host(lock, workers, async |host, sockets| {
-        let (state, notices) = open()?;
+    let workers = |cores: usize| (cores - 1).clamp(1, MAX_WORKER_THREADS);
+    let engine = with_host(lock, workers, async |host, sockets| {
+        // Here, so as to wait for the disk while the reaper starts.
+        let (state, notices) = match data {
+            Ok(Lock { folder, .. }) => {
+                let opened =
+                    RocksStore::open(&folder.join("state"), &KeySource::from_environment())?;
+                let state = State::new(Arc::new(opened.store), folder.clone());
+                (Ok(state), opened.notices)
+            }
+            Err(reason) => (Err(reason), Vec::new()),
+        };
         let socket = sockets.join("engine");
         let (lifetime, hold) = Lifetime::begin();
-        let engine = Engine::new(version, state, host, lifetime.clone(), notices);
+        let engine = Arc::new(Engine::new(version, state, host, lifetime, notices));
         let server = Server::bind(&socket).map_err(failed_to("listen on its socket"))?;
         lock.map_or(Ok(()), |lock| lock.announce(&socket))?;
         greet("ready", socket.as_os_str().as_bytes());
-        server.serve(engine, lifetime, hold).await;
-        Ok(())
-    })
+        server.serve(engine.clone(), hold).await;
+        Ok(engine)
+    })?;
+    // Ours is the last reference, so the store closes here, before the lock is given up.
+    drop(engine);
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use purlin_proto::v1::engine_server::EngineServer;
+use purlin_proto::v1::engine_server::{EngineServer, SERVICE_NAME};
 use purlin_proto::{CONNECTION_WINDOW_BYTES, DESCRIPTORS, MAX_MESSAGE_BYTES, STREAM_WINDOW_BYTES};
 use tokio::net::UnixListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -17,7 +18,7 @@ use tonic_health::server::HealthReporter;
 
 use super::on_demand::OnDemand;
 use super::owner::Owner;
-use crate::lifetime::{Hold, Lifetime};
+use crate::lifetime::Hold;
 use crate::service::{ABORT_LIMIT, Engine, Service};
 
 /// How long idle connections get to take their last bytes and close.
@@ -51,7 +52,8 @@ impl Server {
     }
 
     /// `hold` is given up when standard input closes.
-    pub async fn serve(mut self, engine: Engine, lifetime: Lifetime, hold: Hold) {
+    pub async fn serve(mut self, engine: Arc<Engine>, hold: Hold) {
+        let lifetime = engine.lifetime.clone();
         let (stop, stopped) = oneshot::channel::<()>();
         let server = tonic::transport::Server::builder()
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
@@ -90,8 +92,8 @@ impl Server {
     }
 }
 
-async fn routes(engine: Engine) -> Routes {
-    let engine = EngineServer::new(Service::new(engine.into()))
+async fn routes(engine: Arc<Engine>) -> Routes {
+    let engine = EngineServer::new(Service::new(engine))
         .max_decoding_message_size(MAX_MESSAGE_BYTES)
         .max_encoding_message_size(MAX_MESSAGE_BYTES);
     (open_routes().await.0).add_service(InterceptedService::new(engine, Owner::default()))
@@ -101,18 +103,22 @@ async fn routes(engine: Engine) -> Routes {
 pub async fn open_routes() -> (Routes, HealthReporter) {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<EngineServer<Service>>().await;
-    fn reflection() -> tonic_reflection::server::Builder<'static> {
+    /// The descriptors also have the service that providers serve, which is not to be listed.
+    fn reflection(version: &str) -> tonic_reflection::server::Builder<'static> {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .with_service_name(SERVICE_NAME)
+            .with_service_name(tonic_health::pb::health_server::SERVICE_NAME)
+            .with_service_name(format!("grpc.reflection.{version}.ServerReflection"))
     }
     const COMPILED_IN: &str = "the descriptors were generated at build time";
     let routes = Routes::new(health)
         .add_service(OnDemand::new(|| {
-            reflection().build_v1().expect(COMPILED_IN)
+            reflection("v1").build_v1().expect(COMPILED_IN)
         }))
         .add_service(OnDemand::new(|| {
-            reflection().build_v1alpha().expect(COMPILED_IN)
+            reflection("v1alpha").build_v1alpha().expect(COMPILED_IN)
         }));
     (routes, reporter)
 }

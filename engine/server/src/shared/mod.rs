@@ -183,7 +183,8 @@ fn serve(version: &'static str, flags: Serving) -> Result<(), Diagnostic> {
     let settings = Settings::read(folder.path())?.overridden_by(flags);
     settings.allowance.impose();
     let monitoring = Monitoring::start(version, level, &settings.monitoring)?;
-    let served = startup::with_host(Some(&folder.lock), usize::MAX, async |host, _| {
+    let every_core = |cores| cores;
+    let served = startup::with_host(Some(&folder.lock), every_core, async |host, _| {
         let server = server::Server::bind(&settings, folder.path()).await?;
         let accounts = Arc::new(Accounts::load(folder.store.clone(), &settings).await?);
         let state = State::new(folder.store.clone(), folder.path().to_owned());

@@ -129,7 +129,14 @@ fn restore(data: &Path, file: &Path) -> Result<(), Diagnostic> {
     }
     // The store takes its name last, so that no engine starts on half of a folder.
     let (keys, aside) = (DataFolder::keys(data), data.join("restored"));
-    let files = RocksStore::restore(&aside, &keys, &mut BufReader::new(backup))?;
+    let files = RocksStore::restore(&aside, &keys, &mut BufReader::new(backup));
+    let files = files.map_err(|error| match error.code == "key_wrong" {
+        true => error.with_help(
+            "A backup needs the key that the engine had when it was taken. After `rotate-key`, that \
+             is one of its files key.retired-TIME: copy it to `key` in this folder, or set PURLIN_KEY.",
+        ),
+        false => error,
+    })?;
     for (name, content) in files.iter().filter(|(name, _)| is_enclosed(name)) {
         let mode = if name == super::tls::AUTHORITY {
             0o644
@@ -208,7 +215,8 @@ fn export(version: &'static str, flags: Exporting) -> Result<(), Diagnostic> {
     let mut entry = AuditEntry::new(Act::Exported, CONSOLE, System.now());
     entry.stage = Some(StageId::new(&flags.stack, &flags.stage));
     let request = flags.request()?;
-    startup::with_host(Some(&folder.lock), 2, async |host, _| {
+    let workers = |cores: usize| cores.min(2);
+    startup::with_host(Some(&folder.lock), workers, async |host, _| {
         let state = State::new(folder.store.clone(), folder.path().to_owned());
         let (lifetime, _hold) = Lifetime::begin();
         let engine = Engine::new(version, Ok(state), host, lifetime, Vec::new());
