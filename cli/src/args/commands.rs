@@ -157,7 +157,7 @@ Examples:
     /// Show the state, or a saved plan
     #[command(after_help = "Examples:\n  purlin show\n  purlin show -json next.plan")]
     Show {
-        /// A plan saved by `purlin plan -out`, or a plan's id
+        /// A plan saved by `purlin plan -out`, a plan's id, or a version from `purlin history`
         file: Option<PathBuf>,
         /// Print Terraform's JSON format, with sensitive values revealed
         #[arg(long)]

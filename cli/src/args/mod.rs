@@ -99,7 +99,7 @@ pub fn parse(
     let request = match line.problem {
         Some(problem) => Err(problem),
         None if line.words == ["--version"] => Ok(Request::Version),
-        None => interpret(root, line.words),
+        None => interpret(root, line.words, &line.path),
     };
     let request = request.map_err(|problem| {
         Failure::new("usage", problem).help(format!("see `{} -help`", line.path.join(" ")))
@@ -113,7 +113,11 @@ pub fn parse(
     }
 }
 
-fn interpret(mut root: clap::Command, words: Vec<OsString>) -> Result<Request, String> {
+fn interpret(
+    mut root: clap::Command,
+    words: Vec<OsString>,
+    path: &[String],
+) -> Result<Request, String> {
     let help = |text: clap::builder::StyledStr| Ok(Request::Help(text.ansi().to_string()));
     if words.is_empty() {
         return help(root.render_help());
@@ -122,14 +126,15 @@ fn interpret(mut root: clap::Command, words: Vec<OsString>) -> Result<Request, S
         Ok(matches) => matches,
         Err(error) if error.kind() == ErrorKind::DisplayHelp => return help(error.render()),
         Err(error) if error.kind() == ErrorKind::DisplayVersion => return Ok(Request::Version),
-        Err(error) => return Err(describe(&error)),
+        Err(error) => return Err(describe(&error, path)),
     };
     if let Some(("apply", apply)) = matches.subcommand()
         && apply.contains_id("file")
     {
         refuse_planning_flags(apply)?;
     }
-    let arguments = Arguments::from_arg_matches(&matches).map_err(|error| describe(&error))?;
+    let arguments =
+        Arguments::from_arg_matches(&matches).map_err(|error| describe(&error, path))?;
     Ok(match arguments.command {
         Command::Version { json: false } => Request::Version,
         Command::Version { json: true } => {
@@ -153,7 +158,7 @@ fn refuse_planning_flags(apply: &ArgMatches) -> Result<(), String> {
     })
 }
 
-fn describe(error: &clap::Error) -> String {
+fn describe(error: &clap::Error, path: &[String]) -> String {
     let context = |kind| {
         let text = error.get(kind).map(ToString::to_string).unwrap_or_default();
         let name = text
@@ -178,7 +183,9 @@ fn describe(error: &clap::Error) -> String {
             )
         }
         (ErrorKind::UnknownArgument, _) => {
-            "too many arguments; a value with spaces needs quotes".to_owned()
+            let advice = spelling::where_the_value_goes(path);
+            let advice = advice.unwrap_or("a value with spaces needs quotes");
+            format!("too many arguments; {advice}")
         }
         (ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand, _) => {
             "a command is required".to_owned()

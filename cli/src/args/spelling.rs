@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use clap::{Arg, Command};
+use purlin_model::nearest;
 
 use super::values::boolean;
 
@@ -39,28 +40,13 @@ pub fn normalize(root: &Command, words: impl IntoIterator<Item = OsString>) -> L
                 line.command_end = count - words.len();
                 command = subcommand;
             } else if command.has_subcommands() {
-                line.refuse(
-                    format!("`{}` is not a command", name_part(word.as_bytes())),
-                    command,
-                );
+                line.refuse_command(&name_part(word.as_bytes()), command);
             }
             line.words.push(word);
             continue;
         };
         let Some((long, flag)) = find_flag(command, &name) else {
-            let path = line.path.join(" ");
-            let after_variable = line
-                .words
-                .last()
-                .is_some_and(|last| last.as_bytes().starts_with(b"--var="));
-            // It may be the rest of an unquoted value.
-            let flag = if after_variable {
-                "the flag after -var".to_owned()
-            } else {
-                format!("-{name}")
-            };
-            line.problem
-                .get_or_insert(format!("`{path}` does not support {flag}"));
+            line.refuse_flag(&name, command);
             continue;
         };
         let mut spelled = OsString::from(format!("--{long}"));
@@ -94,10 +80,42 @@ pub fn normalize(root: &Command, words: impl IntoIterator<Item = OsString>) -> L
 }
 
 impl Line {
-    fn refuse(&mut self, problem: String, command: &Command) {
-        let names: Vec<_> = command.get_subcommands().map(Command::get_name).collect();
-        self.problem
-            .get_or_insert(format!("{problem}; the commands are {}", names.join(", ")));
+    fn refuse_command(&mut self, name: &str, parent: &Command) {
+        let names: Vec<_> = parent.get_subcommands().map(Command::get_name).collect();
+        let advice = match nearest(name, names.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("the commands are {}", names.join(", ")),
+        };
+        (self.problem).get_or_insert(format!("`{name}` is not a command; {advice}"));
+    }
+
+    fn refuse_flag(&mut self, name: &str, command: &Command) {
+        let last = self.words.last().map_or(&[][..], |word| word.as_bytes());
+        let flags = command.get_arguments().filter(|flag| !flag.is_hide_set());
+        // Terraform's -state is no slip for -stage, which would take its file's name for a new stage.
+        let near = nearest(name, flags.filter_map(Arg::get_long)).filter(|_| name != "state");
+        let flag = match near {
+            // It may be the rest of an unquoted value.
+            _ if last.starts_with(b"--var=") => "the flag after -var".to_owned(),
+            Some(near) => format!("-{name}; did you mean -{near}?"),
+            // It may be the value itself.
+            None => match where_the_value_goes(&self.path) {
+                Some(advice) => format!("one of those flags; {advice}"),
+                None => format!("-{name}"),
+            },
+        };
+        let path = self.path.join(" ");
+        (self.problem).get_or_insert(format!("`{path}` does not support {flag}"));
+    }
+}
+
+/// For the commands that take a secret, but not as an argument of its own.
+pub fn where_the_value_goes(path: &[String]) -> Option<&'static str> {
+    match path.join(" ").as_str() {
+        "purlin secret set" => Some("the value is read from standard input"),
+        "purlin env set" => Some("write NAME=VALUE, or give the value on standard input"),
+        "purlin login" => Some("the token is read from standard input"),
+        _ => None,
     }
 }
 

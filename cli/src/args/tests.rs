@@ -138,6 +138,7 @@ fn durations_are_spelled_as_in_terraform() {
         ("1us", 1),
         ("1.5s", 1500),
         ("1h30m", 5_400_000),
+        ("30d", 2_592_000_000),
     ] {
         assert_eq!(
             plan(&format!("-lock-timeout={text}")).1.lock_timeout_ms,
@@ -210,6 +211,10 @@ fn usage_errors_name_the_fault() {
         "drift -auto-approve",
         "rollback",
         "rollback latest",
+        "state frobnicate",
+        "apply -auto-aprove",
+        "secret set token abc",
+        "env set REGION eu",
     ];
     insta::assert_snapshot!(
         lines
@@ -231,6 +236,8 @@ fn usage_errors_never_repeat_a_variables_value() {
         "-var a=hunter2 plan",
         "a=hunter2",
         "validate -var a=hunter2",
+        "secret set token hunter2",
+        "secret set token -hunter2",
     ] {
         assert!(
             !refusal(line).contains("hunter2"),

@@ -70,7 +70,7 @@ pub fn positive<T: FromStr + Default + PartialOrd>(text: &str) -> Result<T, Refu
 }
 
 pub fn milliseconds(text: &str) -> Result<u64, Refusal> {
-    purlin_lang::parse_duration(text)
+    purlin_lang::parse_duration_with_days(text)
         .and_then(|duration| u64::try_from(duration.as_nanos().div_ceil(1_000_000)).ok())
         .ok_or("expected a duration such as 30s, 10m or 1h30m")
 }

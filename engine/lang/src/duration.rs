@@ -4,6 +4,15 @@ use std::time::Duration;
 
 /// Reads a duration such as `90s`, `10m`, `1.5h` or `1h30m`.
 pub fn parse_duration(text: &str) -> Option<Duration> {
+    parse(text, false)
+}
+
+/// For Purlin's own flags and settings, which also take days of 24 hours: `30d`.
+pub fn parse_duration_with_days(text: &str) -> Option<Duration> {
+    parse(text, true)
+}
+
+fn parse(text: &str, has_days: bool) -> Option<Duration> {
     if text == "0" {
         return Some(Duration::ZERO);
     }
@@ -19,6 +28,7 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
             "s" => 1e9,
             "m" => 60e9,
             "h" => 3600e9,
+            "d" if has_days => 86400e9,
             _ => return None,
         } * amount.parse::<f64>().ok()?;
         total += Duration::from_nanos(nanoseconds.round() as u64);

@@ -32,7 +32,7 @@ pub use config::{
 };
 pub use config::{Occasion, any_action};
 pub use config::{TestCase, TestFile, TestRun};
-pub use duration::parse_duration;
+pub use duration::{parse_duration, parse_duration_with_days};
 pub use eval::ProviderFunctions;
 pub use evaluation::Assertions;
 pub use evaluation::{

@@ -187,7 +187,8 @@ pub fn texts(entry: &Entry) -> Result<Vec<String>, Flaw> {
 }
 
 pub fn duration(entry: &Entry) -> Result<Duration, Flaw> {
-    let parsed = purlin_lang::parse_duration(entry.text()?).filter(|length| !length.is_zero());
+    let parsed =
+        purlin_lang::parse_duration_with_days(entry.text()?).filter(|length| !length.is_zero());
     parsed.ok_or_else(|| entry.flaw("must be a duration above zero, such as \"30s\" or \"12h\""))
 }
 
