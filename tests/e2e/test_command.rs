@@ -89,6 +89,8 @@ Failure! 2 passed, 2 failed, 1 skipped.
     assert_eq!(failure.unwrap()["@testrun"], "false");
     let refused = sandbox.run("test -json -var-file=absent").json_lines();
     assert_eq!(refused[1]["diagnostic"]["code"], "unreadable_file");
+    let mistyped = sandbox.run("test -filter=z.tftest.hcl -filter=a.tftest.hcl");
+    (mistyped.failed_with("unknown_test_file")).says("-filter=tests/a.tftest.hcl?");
     let filtered = sandbox.ok("test -filter=z.tftest.hcl -verbose");
     (filtered.says("1 passed").says("# terraform_data.greeting:")).never_says("a.tftest");
 }

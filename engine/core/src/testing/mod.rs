@@ -15,7 +15,7 @@ use purlin_lang::{Config, Files, TestFile, VariableInputs};
 use purlin_model::event::{Event, Events, Outcome};
 use purlin_model::plan::Plan;
 use purlin_model::store::{PlanFiles, Snapshot};
-use purlin_model::{Address, Diagnostic, Diagnostics, StageId, Value};
+use purlin_model::{Address, Diagnostic, Diagnostics, StageId, Value, nearest};
 
 use crate::{Context, MockProviders, Source};
 
@@ -148,6 +148,18 @@ pub async fn run_tests(context: &Context, host: &impl TestHost, request: &TestRe
     }
 }
 
+/// An error, or a mistyped filter would pass for a suite that succeeded.
+fn unknown_file(filter: &str, tests: &[TestFile]) -> Diagnostic {
+    let paths = || tests.iter().map(|test| test.path.as_str());
+    let namesake = paths().find(|path| path.rsplit('/').next() == filter.rsplit('/').next());
+    let help = match namesake.or_else(|| nearest(filter, paths())) {
+        Some(near) => format!("Did you mean -filter={near}?"),
+        None => "Give -filter the file's path from this folder.".to_owned(),
+    };
+    let summary = format!("there is no test file {filter:?}");
+    Diagnostic::error("unknown_test_file", summary).with_help(help)
+}
+
 struct Suite<'a, H> {
     context: &'a Context,
     host: &'a H,
@@ -172,13 +184,7 @@ impl<H: TestHost> Suite<'_, H> {
         let idle = filters
             .iter()
             .filter(|f| !tests.iter().any(|t| names(f, t)));
-        found.extend(idle.map(|filter| {
-            Diagnostic::warning(
-                "unknown_test_file",
-                format!("there is no test file {filter:?}"),
-            )
-            .with_help("Give -filter the file's path from this folder.")
-        }));
+        found.extend(idle.map(|filter| unknown_file(filter, &tests)));
         tests.retain(|test| filters.is_empty() || filters.iter().any(|f| names(f, test)));
         (self.files, self.told) = (self.host.kept(&files), found.clone());
         self.host.report(TestEvent::Diagnostics(found)).await;
