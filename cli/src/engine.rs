@@ -22,7 +22,7 @@ use tonic::{Status, Streaming};
 use crate::console::Console;
 use crate::environment::Log;
 use crate::failure::{Failure, Result};
-use crate::remote::{Access, Credentials};
+use crate::remote::{Access, Address, Credentials};
 use crate::render;
 
 const PROGRAM: &str = "purlin-engine";
@@ -39,6 +39,8 @@ pub struct Engine {
     /// It has no other user, who could approve a plan.
     pub sole_user: bool,
     pub principal: Principal,
+    /// Absent for a local one.
+    pub address: Option<Address>,
     /// The engine runs for as long as this is open.
     _membership: Streaming<JoinResponse>,
 }
@@ -76,9 +78,11 @@ impl Engine {
 
     pub async fn reach(access: &Access, console: &Console) -> Result<Self> {
         let greeted = Self::greet(access.channel().await?, access.credentials.clone(), console);
-        (greeted.await).map_err(|status| {
+        let mut engine = (greeted.await).map_err(|status| {
             Failure::in_status(&status).unwrap_or_else(|| access.unreachable(&status))
-        })
+        })?;
+        engine.address = Some(access.address.clone());
+        Ok(engine)
     }
 
     async fn greet(
@@ -102,6 +106,7 @@ impl Engine {
             client,
             sole_user: welcome.sole_user,
             principal: welcome.principal.unwrap_or_default(),
+            address: None,
             _membership: membership,
         })
     }

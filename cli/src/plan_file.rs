@@ -14,6 +14,8 @@ use crate::{files, json};
 
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 10;
+/// Anything shorter is more likely a word, such as `db`.
+const MIN_ID_START: usize = 6;
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,11 @@ impl PlanName {
             let (id, digest) = (id.to_string(), None);
             return Ok(Self { id, digest });
         }
+        if argument.to_str().is_some_and(is_start_of_id) && !argument.exists() {
+            let summary = format!("{} is neither a file nor a whole id", argument.display());
+            return Err(Failure::new("invalid_id", summary)
+                .help("give all 36 characters of the plan's id, as `purlin approvals` shows it"));
+        }
         let PlanFile { id, digest, .. } = PlanFile::read(argument)?;
         let digest = Some(digest);
         Ok(Self { id, digest })
@@ -46,6 +53,10 @@ impl PlanName {
     pub fn id_in(argument: &Path) -> Option<PlanId> {
         argument.to_str()?.parse().ok()
     }
+}
+
+fn is_start_of_id(text: &str) -> bool {
+    text.len() >= MIN_ID_START && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
 impl PlanFile {

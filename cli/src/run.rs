@@ -1,6 +1,5 @@
 //! Follows the events of one plan or apply: shows them as they come, and keeps what matters after.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use purlin_proto::v1::{
@@ -13,6 +12,7 @@ use crate::console::Console;
 use crate::exit::Exit;
 use crate::failure::{Failure, Result};
 use crate::progress::Progress;
+use crate::remote::Address;
 use crate::render::PlanView;
 use crate::tally::{ApplyTally, DriftCounts};
 use crate::{json, render};
@@ -37,7 +37,6 @@ pub struct Report {
     /// Its id, if the stream broke off before the run ended.
     pub unfinished: Option<String>,
     pub plan: Option<PlanSummary>,
-    pub deferred: BTreeSet<String>,
     pub edits: Vec<PlanEntry>,
     pub questions: Vec<Question>,
     pub approval: Option<Approval>,
@@ -51,10 +50,10 @@ pub async fn follow(
     mut stream: Streaming<Events>,
     operation: Operation,
     console: &Console,
-    sole_user: bool,
+    engine: Option<&Address>,
     started: impl Fn(&str),
 ) -> Report {
-    let mut follower = Follower::new(operation, console, sole_user);
+    let mut follower = Follower::new(operation, console, engine);
     let mut frames = tokio::time::interval_at(tokio::time::Instant::now() + FRAME, FRAME);
     frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let ending = loop {
@@ -76,7 +75,8 @@ struct Follower<'a> {
     console: &'a Console,
     operation: Operation,
     live: bool,
-    sole_user: bool,
+    /// Absent for a local one.
+    engine: Option<&'a Address>,
     progress: Progress,
     view: PlanView,
     /// Text or events for standard output, written once for each batch.
@@ -86,13 +86,13 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(operation: Operation, console: &'a Console, sole_user: bool) -> Self {
+    fn new(operation: Operation, console: &'a Console, engine: Option<&'a Address>) -> Self {
         let live = console.can_redraw();
         Self {
             console,
             operation,
             live,
-            sole_user,
+            engine,
             progress: Progress::new(live),
             view: PlanView::default(),
             pending: String::new(),
@@ -101,7 +101,6 @@ impl<'a> Follower<'a> {
                 exit: Exit::Failed,
                 unfinished: None,
                 plan: None,
-                deferred: BTreeSet::new(),
                 edits: Vec::new(),
                 questions: Vec::new(),
                 approval: None,
@@ -160,7 +159,7 @@ impl<'a> Follower<'a> {
             // An apply may be waiting for this, so it cannot be left until the run ends.
             Event::Approval(request) if self.operation == Operation::Apply => {
                 self.console.print(&render::approval::holds(request));
-                (self.console).tell(&render::approval::next_steps(request, self.sole_user));
+                (self.console).tell(&render::approval::next_steps(request, self.engine));
             }
             Event::Approval(request) if self.operation == Operation::Sandbox => {
                 self.pending += &render::approval::holds(request);
@@ -183,7 +182,6 @@ impl<'a> Follower<'a> {
                 let Some(entry) = planned.entry else { return };
                 match entry.action() {
                     Action::Unspecified => self.has_unknown_action = true,
-                    Action::Defer => drop(report.deferred.insert(entry.address)),
                     _ if self.operation == Operation::Edit => report.edits.push(entry),
                     _ => {}
                 }
@@ -268,7 +266,7 @@ mod tests {
             concise: true,
         };
         let console = Console::new(true, Stream::Text, brevity);
-        let mut follower = Follower::new(Operation::Recall, &console, true);
+        let mut follower = Follower::new(Operation::Recall, &console, None);
         let entry = PlanEntry {
             action,
             ..PlanEntry::default()

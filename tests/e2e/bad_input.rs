@@ -98,3 +98,17 @@ fn a_mistyped_command_or_flag_is_refused_by_name() {
         .says("-auto-aprove");
     assert_eq!(sandbox.files("."), ["main.tf"]);
 }
+
+#[test]
+fn a_mistyped_address_output_or_workspace_gets_a_suggestion() {
+    let sandbox = Sandbox::with(NOTE);
+    sandbox.write("more.tf", r#"output "index" { value = 1 }"#);
+    sandbox.apply();
+    for (command, suggestion) in [
+        ("plan -answer=fs_file.noet=forget", "mean fs_file.note?"),
+        ("output indx", r#"mean "index"?"#),
+        ("workspace select defalt", r#"mean "default"?"#),
+    ] {
+        sandbox.run(command).failed_with(suggestion);
+    }
+}

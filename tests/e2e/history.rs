@@ -77,3 +77,36 @@ fn repair_restores_what_state_records() {
     sandbox.write("main.tf", pages(3));
     sandbox.ok(drift);
 }
+
+#[test]
+fn history_tells_moves_rollbacks_and_idle_runs_apart_and_show_takes_a_version() {
+    let sandbox = Sandbox::with(NOTE);
+    sandbox.apply();
+    sandbox.ok("apply -auto-approve -var text=hunter2");
+    let rollback = sandbox.ok("rollback 1 -auto-approve");
+    rollback.says("rolls back to version 1");
+    sandbox.ok("drift -repair -auto-approve");
+    let renamed = NOTE.replace(r#""note""#, r#""memo""#);
+    sandbox.write("main.tf", renamed.replace("fs_file.note", "fs_file.memo"));
+    sandbox.write(
+        "moved.tf",
+        "moved {\nfrom = fs_file.note\nto = fs_file.memo\n}",
+    );
+    sandbox.apply();
+
+    let history = sandbox.ok("history").never_says("hunter2");
+    let versions = Vec::from_iter(history.stdout.split("\n\n"));
+    for (newest, expected) in [
+        (0, "fs_file.note (moved to fs_file.memo)"),
+        (0, "fs_file.memo (moved from fs_file.note"),
+        (1, "No resource changed."),
+        (2, "rollback to 1 by"),
+        (3, "Variables changed: text"),
+    ] {
+        assert!(versions[newest].contains(expected), "{}", history.stdout);
+    }
+    assert!(!versions[0].contains("Variables"), "{}", history.stdout);
+    let second = sandbox.ok("show 2").says(r#""first" -> "hunter2""#);
+    second.never_says("plan_consumed");
+    sandbox.run("show 6").failed_with("unknown_version");
+}

@@ -39,7 +39,8 @@ fn a_second_ctrl_c_cancels_the_running_step() {
     run.press_ctrl_c();
     run.wait_for_text("Press Ctrl-C again");
     run.press_ctrl_c();
-    run.wait().exited(1).says("Apply interrupted");
+    let ended = run.wait().exited(1).says("Apply interrupted");
+    ended.never_says("gRPC status");
     assert_db_is_resumed(&cloud);
 }
 

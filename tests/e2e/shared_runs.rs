@@ -66,6 +66,10 @@ fn a_detached_run_is_seen_and_cancelled_only_by_those_of_its_stage() {
     team.run_as(&stranger, &attach).failed_with("run_not_found");
     team.run_as(&stranger, &cancel)
         .failed_with("permission_denied");
+    let refused = team.cloud.ok("audit -event=refused -actor=cy -json");
+    let refused = refused.json_lines();
+    let attempts = refused.iter().map(|entry| &entry["details"]["attempt"]);
+    assert_eq!(Vec::from_iter(attempts), ["Cancel", "Attach"]);
     let operator = team.engine.token("--user bo --role operator --scope shop");
     team.run_as(&operator, &cancel).succeeded();
 
@@ -122,6 +126,14 @@ fn applies_to_disjoint_resources_and_stages_overlap_and_a_clashing_one_names_the
     let clash = cloud.run("apply -auto-approve -var db=3 -target=exec_resource.db");
     let holder = text(&active[1]["run_id"]);
     (clash.failed_with("state_locked")).says(&format!("in use by admin, in run {holder}"));
+    let refused = team.latest_run();
+    assert_eq!(refused["refused_with"], "state_locked");
+    cloud
+        .ok("runs -limit=1")
+        .says("refused")
+        .says("state_locked");
+    let entry = cloud.ok("audit -event=refused -json").json();
+    assert_eq!(entry["run_id"], refused["run_id"]);
     let mut other = cloud.purlin("apply -auto-approve -stage=other").start();
     other.wait_until("its objects", |_| cloud.objects().len() == 4);
 
@@ -207,4 +219,14 @@ fn a_local_engine_refuses_what_only_a_shared_one_does() {
         sandbox.run(command).failed_with("shared_engine_required");
     }
     (sandbox.run("apply -auto-approve -break-glass=now")).failed_with("break_glass_disabled");
+}
+
+#[test]
+fn a_run_that_fails_after_it_has_begun_was_not_refused() {
+    let team = Team::with("", &db_then_web());
+    team.cloud.fail("reconcile db");
+    team.cloud.run("apply -auto-approve").exited(1);
+    let run = team.latest_run();
+    assert!(run["outcome"] == "failed" && run["refused_with"].is_null());
+    assert_eq!(team.cloud.ok("audit -event=refused").stdout, "");
 }

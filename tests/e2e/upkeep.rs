@@ -37,6 +37,9 @@ fn a_backup_taken_during_a_run_restores_with_only_the_key() {
     team.engine.stop().succeeded();
     fs::remove_dir_all(team.engine.machine.path("data")).unwrap();
     restore(&team).failed_with("key_missing");
+    let another = SharedEngine::init().machine.read("data/key");
+    team.engine.machine.write("data/key", another);
+    restore(&team).failed_with("key_wrong").says("key.retired-");
     team.engine.machine.write("data/key", key);
     restore(&team).succeeded();
     assert_eq!(team.engine.machine.read("data/ca.pem"), authority);
@@ -156,8 +159,9 @@ fn a_stack_moves_with_its_history_and_only_one_engine_ever_manages_it() {
     on(&other, &other.admin, "state transfer").failed_with("stack_exists");
     cloud.assert_plan_is_empty();
 
-    for _ in 0..2 {
-        on(&engine, &engine.admin, "state transfer").succeeded();
+    for told in ["Moved the stack", "had already moved"] {
+        let moved = on(&engine, &engine.admin, "state transfer");
+        moved.succeeded().says(told);
     }
     // Neither a later refusal nor another destination makes a second manager.
     on(&engine, &operator, "state transfer").failed_with("transfer_unfinished");

@@ -98,3 +98,19 @@ fn a_fresh_checkout_of_a_shared_stack_keeps_its_selection_and_gets_no_store() {
     checkout.ok("init");
     assert!(!checkout.exists(".purlin/state"));
 }
+
+#[test]
+fn a_stage_that_has_only_a_secret_is_listed_and_is_not_deleted() {
+    let sandbox = Sandbox::with(PER_STAGE);
+    let value = std::fs::File::open(sandbox.path("main.tf")).unwrap();
+    let set = sandbox.purlin("secret set -stage=prod token").stdin(value);
+    set.run().succeeded();
+    sandbox.ok("workspace list").says("prod");
+    let refused = sandbox.run("workspace delete prod");
+    refused
+        .failed_with("stage_not_empty")
+        .says("secrets: token");
+    sandbox.ok("secret rm -stage=prod token");
+    sandbox.ok("workspace delete prod");
+    sandbox.ok("workspace list").never_says("prod");
+}

@@ -9,8 +9,8 @@ use prost::Message;
 use purlin_proto::connect;
 use purlin_proto::v1::engine_client::EngineClient;
 use purlin_proto::v1::{
-    ApplyRequest, Caller, CreatePlanRequest, Events, Failure, GetRowRequest, JoinRequest, Outcome,
-    Scope, event::Event,
+    ApplyRequest, Caller, CreatePlanRequest, DetectDriftRequest, Events, Failure,
+    GetOutputsRequest, GetPlanRequest, GetRowRequest, JoinRequest, Outcome, Scope, event::Event,
 };
 use tonic::{Code, Response, Status, Streaming};
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -90,7 +90,8 @@ async fn it_serves_health_and_reflection_on_a_private_socket_whatever_the_depth(
         .server_reflection_info(question)
         .await;
     let answer = answers.unwrap().into_inner().message().await.unwrap();
-    assert!(format!("{answer:?}").contains("purlin.v1.Engine"));
+    let listed = format!("{answer:?}");
+    assert!(listed.contains("purlin.v1.Engine") && !listed.contains("purlin.v1.Provider"));
 
     assert!(engine.wait().unwrap().success());
     assert!(!socket.parent().unwrap().exists());
@@ -120,23 +121,75 @@ async fn a_second_engine_names_the_first_which_stays_for_as_long_as_a_client_has
 }
 
 #[tokio::test]
-async fn even_an_empty_request_is_answered_with_events_from_start_to_done() {
+async fn a_faulty_request_is_refused_with_a_status_and_a_faulty_configuration_by_its_run() {
     let sandbox = Sandbox::with(CONFIGURATION);
     let (mut engine, socket) = start(&sandbox);
     let mut client = EngineClient::new(connect(&socket).await.unwrap());
-    let events = events_of(client.apply(ApplyRequest::default()).await).await;
+    let scope = scope(&sandbox, "shop");
+    let planning = |goal| CreatePlanRequest {
+        scope: Some(scope.clone()),
+        goal,
+        ..CreatePlanRequest::default()
+    };
+    let [.., Event::Plan(plan), _] = &events_of(client.create_plan(planning(0)).await).await[..]
+    else {
+        panic!("there is no plan");
+    };
+    let applying = |plan_id: &str, digest: &str| ApplyRequest {
+        plan_id: plan_id.into(),
+        digest: digest.into(),
+        caller: scope.caller.clone(),
+        stack: scope.stack.clone(),
+        ..ApplyRequest::default()
+    };
+    let unknown = GetPlanRequest {
+        plan_id: "7a48481f-0000-4000-8000-000000000000".into(),
+        ..GetPlanRequest::default()
+    };
+    let outputs = GetOutputsRequest {
+        scope: Some(scope.clone()),
+        ..GetOutputsRequest::default()
+    };
+    let (id, digest) = (&*plan.plan_id, &*plan.digest);
+    let mut refusals = vec![
+        client.apply(ApplyRequest::default()).await.unwrap_err(),
+        client.create_plan(planning(99)).await.unwrap_err(),
+        (client.detect_drift(DetectDriftRequest::default()).await).unwrap_err(),
+        client.apply(applying(id, "")).await.unwrap_err(),
+        client.apply(applying(id, "00")).await.unwrap_err(),
+        client.get_plan(unknown).await.unwrap_err(),
+        client.get_outputs(outputs.clone()).await.unwrap_err(),
+    ];
+    events_of(client.apply(applying(id, digest)).await).await;
+    client.get_outputs(outputs).await.unwrap();
+    refusals.push(client.apply(applying(id, digest)).await.unwrap_err());
+    let invalid = (Code::InvalidArgument, "invalid_request");
+    assert_eq!(
+        Vec::from_iter(refusals.iter().map(|it| (it.code(), it.message()))),
+        [
+            invalid,
+            invalid,
+            invalid,
+            invalid,
+            (Code::FailedPrecondition, "digest_mismatch"),
+            (Code::NotFound, "plan_not_found"),
+            (Code::NotFound, "stage_not_found"),
+            (Code::FailedPrecondition, "plan_consumed"),
+        ]
+    );
+
+    sandbox.write("main.tf", "resource {");
+    let events = events_of(client.create_plan(planning(0)).await).await;
     let [
         Event::RunStarted(_),
-        Event::Diagnostic(error),
+        ..,
+        Event::Diagnostic(_),
         Event::Done(done),
     ] = &events[..]
     else {
         panic!("{events:?}");
     };
-    assert_eq!(
-        (&*error.code, done.outcome()),
-        ("invalid_request", Outcome::Failed)
-    );
+    assert_eq!(done.outcome(), Outcome::Failed);
     assert!(engine.wait().unwrap().success());
 }
 

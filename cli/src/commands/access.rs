@@ -10,10 +10,10 @@ use super::secrets::read_value;
 use crate::args::{TokenCommand, UserCommand};
 use crate::engine::Engine;
 use crate::exit::Exit;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, warning};
 use crate::json::access as json;
 use crate::remote::logins::{self, Login};
-use crate::remote::{Access, Address, Credentials, authority_from_environment};
+use crate::remote::{self, Access, Address, Credentials, authority_from_environment};
 use crate::render::access as render;
 use crate::render::text::{escape, timestamp};
 
@@ -63,6 +63,13 @@ pub fn logout(context: &Context, url: Option<String>) -> Result<Exit> {
 pub async fn whoami(context: &Context) -> Result<Exit> {
     let who = render::principal(&connect(context).await?.principal);
     context.console.print(&format!("{who}\n"));
+    if context.remote.is_none() {
+        let advice = remote::how_to_choose().map(|advice| format!("{}\n", escape(&advice)));
+        context.console.tell(&format!(
+            "That is your account on this machine, which a local engine goes by.\n{}",
+            advice.unwrap_or_default()
+        ));
+    }
     Ok(Exit::Success)
 }
 
@@ -110,8 +117,18 @@ pub async fn token(context: &Context, command: TokenCommand) -> Result<Exit> {
         TokenCommand::Revoke { id } => {
             let ended = engine.client.revoke_token(RevokeTokenRequest { id });
             let ended = ended.await?.into_inner();
-            let (id, user) = (escape(&ended.id), escape(&ended.user));
+            let token = ended.summary.unwrap_or_default();
+            let (id, user) = (escape(&token.id), escape(&token.user));
             console.print(&format!("Revoked token {id} of {user}.\n"));
+            if !ended.signed_plan_ids.is_empty() {
+                let summary = format!("{user} has signed plans that can still be applied");
+                let help = format!(
+                    "if the token has leaked, `purlin user disable {user}` takes those signatures off"
+                );
+                let mut signed = warning("signatures_remain", summary, &help);
+                signed.detail = ended.signed_plan_ids.join("\n");
+                console.diagnostics(&[signed]);
+            }
         }
     }
     Ok(Exit::Success)

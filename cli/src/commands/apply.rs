@@ -1,11 +1,13 @@
 //! Commands that change things: `apply`, `destroy`, `rollback` and `drift -repair`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use purlin_proto::v1::approval::Status as ApprovalStatus;
-use purlin_proto::v1::{Approval, CreatePlanRequest, Goal, PlanSummary, Scope, VariableArgument};
+use purlin_proto::v1::{
+    Approval, CreatePlanRequest, Goal, LaterRound, PlanSummary, Scope, VariableArgument,
+};
 
 use super::context::Context;
 use super::plan::{finished_plan, show_holds};
@@ -31,7 +33,7 @@ pub async fn apply(
     let session = context.join().await?;
     runs::check_handling(context, running)?;
     session.complete(&mut request, running).await?;
-    let (mut changes, mut deferrals) = (false, BTreeSet::new());
+    let mut changes = false;
     loop {
         let planned = match auto_approve {
             true => session.create_plan(&request, running).await?,
@@ -55,20 +57,16 @@ pub async fn apply(
         if applied.exit != Exit::Success {
             return Ok(applied.exit);
         }
-        if planned.deferred.is_empty() {
+        if !plan.needs_another_round {
             show_outputs(&session, plan).await?;
             return Ok(Exit::Success.flag_changes(detailed_exitcode && changes));
         }
-        if !deferrals.insert(planned.deferred) {
-            let summary = "applying does not make the deferred resources known";
-            return Err(Failure::new("deferral_stuck", summary).help(
-                "the plan says what each one waits for; give it a value known at plan time",
-            ));
-        }
-        // No one-off order is obeyed twice. The engine takes none for what it defers.
-        request.force = false;
-        request.replace.clear();
-        request.answers.clear();
+        let mut plan_ids = request.later_round.take().unwrap_or_default().plan_ids;
+        plan_ids.push(plan.plan_id.clone());
+        request.later_round = Some(LaterRound {
+            plan_ids,
+            answers: Vec::new(),
+        });
         context.advise("\nPlanning the deferred changes.\n\n");
     }
 }
@@ -109,13 +107,13 @@ pub async fn saved_plan(
         .exit;
     if exit == Exit::Success {
         show_outputs(&session, plan).await?;
-        warn_of_deferred(context, &planned);
+        warn_of_deferred(context, plan);
     }
     Ok(exit)
 }
 
-pub fn warn_of_deferred(context: &Context, planned: &Report) {
-    if !planned.deferred.is_empty() {
+pub fn warn_of_deferred(context: &Context, plan: &PlanSummary) {
+    if plan.needs_another_round {
         let summary = "the plan deferred some changes, which are still to be made";
         let deferred = warning("changes_deferred", summary, "plan and apply again");
         context.console.diagnostics(&[deferred]);

@@ -8,11 +8,15 @@ use super::context::Context;
 use crate::exit::Exit;
 use crate::failure::Result;
 use crate::json::terraform::Description;
-use crate::plan_file::PlanName;
 
 pub async fn show(context: &Context, file: Option<&Path>) -> Result<Exit> {
-    let file = file.map(PlanName::of).transpose()?;
-    let session = context.join().await?;
+    let (session, file) = match file {
+        Some(argument) => {
+            let (session, name) = super::plan::find(context, argument).await?;
+            (session, Some(name))
+        }
+        None => (context.join().await?, None),
+    };
     let pages = match &file {
         Some(file) => {
             let request = DescribePlanRequest {

@@ -61,6 +61,8 @@ pub async fn history(context: &Context, as_json: bool, limit: Option<u32>) -> Re
     let request = ListHistoryRequest {
         scope: Some(context.scope.clone()),
         limit: limit.unwrap_or_default(),
+        version: 0,
+        with_plans: true,
     };
     let mut versions = session.client().list_history(request).await?.into_inner();
     let mut empty = true;

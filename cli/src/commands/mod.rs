@@ -43,6 +43,7 @@ use crate::args::{Arguments, AuditCommand, Command, LinksCommand, StateCommand};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::failure::{Failure, Result};
+use crate::remote;
 
 pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     let stage = arguments.stage;
@@ -52,7 +53,29 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     }
     let (chdir, is_local) = (arguments.chdir.as_deref(), arguments.command.is_local());
     let context = &Context::new(chdir, stage.clone(), is_local, console)?;
-    match arguments.command {
+    let mut result = dispatch(context, arguments.command, stage).await;
+    if let Err(failure) = &mut result
+        && !is_local
+        && context.remote.is_none()
+    {
+        point_to_shared_engine(failure);
+    }
+    result
+}
+
+/// These are what a local engine says to a command that was meant for a shared one.
+fn point_to_shared_engine(failure: &mut Failure) {
+    if let [error] = &mut failure.diagnostics[..]
+        && matches!(error.code.as_str(), "no_configuration" | "plan_not_found")
+        && let Some(advice) = remote::how_to_choose()
+    {
+        error.help = format!("{} {advice}", error.help);
+    }
+}
+
+/// `stage` is the one named by a flag.
+async fn dispatch(context: &Context, command: Command, stage: Option<String>) -> Result<Exit> {
+    match command {
         Command::Init(init) => init::init(context, init).await,
         Command::Providers(arguments) => providers::run(context, arguments).await,
         Command::Provider(command) => provider::run(context, command).await,
@@ -64,7 +87,7 @@ pub async fn run(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
             tests,
         } => validate::validate(context, json, (!no_tests).then(|| tests.files())).await,
         Command::Test(testing) => test::test(context, testing).await,
-        Command::Fmt(flags) => fmt::fmt(console, &flags),
+        Command::Fmt(flags) => fmt::fmt(&context.console, &flags),
         Command::Plan(flags) => changing::plan(context, flags).await,
         Command::Apply(flags) => changing::apply(context, flags).await,
         Command::Destroy(flags) => changing::destroy(context, flags).await,

@@ -1,8 +1,9 @@
 //! Commands that show a plan and stop there: `plan` and `show FILE`.
 
+use std::num::NonZeroU64;
 use std::path::Path;
 
-use purlin_proto::v1::{CreatePlanRequest, Goal, PlanSummary};
+use purlin_proto::v1::{CreatePlanRequest, Goal, ListHistoryRequest, PlanSummary};
 
 use super::context::Context;
 use super::session::Session;
@@ -48,20 +49,59 @@ pub fn show_holds(session: &Session<'_>, planned: &Report) -> bool {
     let Some(request) = &planned.approval else {
         return false;
     };
-    let (context, sole_user) = (session.context, session.engine.sole_user);
+    let (context, engine) = (session.context, session.engine.address.as_ref());
     context.console.print(&render::approval::holds(request));
-    context.advise(&render::approval::next_steps(request, sole_user));
+    context.advise(&render::approval::next_steps(request, engine));
     true
 }
 
 pub async fn show(context: &Context, path: &Path) -> Result<Exit> {
-    let name = PlanName::of(path)?;
-    review(&context.join().await?, &name).await?;
+    let (session, name) = find(context, path).await?;
+    match version_in(path) {
+        Some(_) => print(&session, &name).await?,
+        None => review(&session, &name).await?,
+    };
     Ok(Exit::Success)
 }
 
-/// Prints a stored plan, with any holds.
+/// The plan that `show` is given: by its file, by its id, or by the version that it made.
+pub async fn find<'a>(context: &'a Context, argument: &Path) -> Result<(Session<'a>, PlanName)> {
+    let Some(version) = version_in(argument) else {
+        let name = PlanName::of(argument)?;
+        return Ok((context.join().await?, name));
+    };
+    let session = context.join().await?;
+    let request = ListHistoryRequest {
+        scope: Some(context.scope.clone()),
+        version: version.get(),
+        ..ListHistoryRequest::default()
+    };
+    let mut versions = session.client().list_history(request).await?.into_inner();
+    let Some(found) = versions.message().await? else {
+        let summary = format!("there is no file {version}, and the stage has no such version");
+        return Err(Failure::new("unknown_version", summary).help("`purlin history` lists them"));
+    };
+    let (id, digest) = (found.plan_id, None);
+    Ok((session, PlanName { id, digest }))
+}
+
+fn version_in(argument: &Path) -> Option<NonZeroU64> {
+    (argument.to_str()?.parse().ok()).filter(|_| !argument.exists())
+}
+
+/// Prints a stored plan for someone who may mean to sign or apply it.
 pub async fn review(session: &Session<'_>, name: &PlanName) -> Result<PlanSummary> {
+    let plan = print(session, name).await?;
+    if !plan.applied_by_run.is_empty() {
+        let summary = format!("run {} has already applied this plan", plan.applied_by_run);
+        let help = "a plan applies only once; make another with `purlin plan -out=FILE`";
+        (session.context.console).diagnostics(&[warning("plan_consumed", summary, help)]);
+    }
+    Ok(plan)
+}
+
+/// Prints a stored plan, with any holds.
+async fn print(session: &Session<'_>, name: &PlanName) -> Result<PlanSummary> {
     let (context, report) = (
         session.context,
         session.get_plan(name, Operation::Plan).await?,
@@ -78,13 +118,6 @@ pub async fn review(session: &Session<'_>, name: &PlanName) -> Result<PlanSummar
     context.console.print(&render::plan_origin(plan));
     if let Some(request) = &report.approval {
         context.console.print(&render::approval::holds(request));
-    }
-    if !plan.applied_by_run.is_empty() {
-        let summary = format!("run {} has already applied this plan", plan.applied_by_run);
-        let help = "a plan applies only once; make another with `purlin plan -out=FILE`";
-        context
-            .console
-            .diagnostics(&[warning("plan_consumed", summary, help)]);
     }
     Ok(plan.clone())
 }

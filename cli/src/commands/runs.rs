@@ -54,7 +54,7 @@ pub async fn attach(context: &Context, run_id: String) -> Result<Exit> {
         stream.into_inner(),
         Operation::Apply,
         console,
-        false,
+        session.engine.address.as_ref(),
         |_| {},
     )
     .await;
@@ -122,7 +122,7 @@ pub async fn detach(
         }
         _ => return Err(Failure::engine_lost()),
     };
-    super::apply::warn_of_deferred(context, planned);
+    super::apply::warn_of_deferred(context, plan);
     super::links::warn_if_left_behind(context, plan);
     let id = escape(&run_id);
     context.advise(&format!(

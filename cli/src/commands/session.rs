@@ -40,8 +40,8 @@ impl Session<'_> {
         let run = self.context.interrupts.begin_run()?;
         let stream = start(self.client()).await?.into_inner();
         let started = |id: &str| run.started(&self.engine.client, id);
-        let (console, sole_user) = (&self.context.console, self.engine.sole_user);
-        let report = follow(stream, operation, console, sole_user, started).await;
+        let (console, address) = (&self.context.console, self.engine.address.as_ref());
+        let report = follow(stream, operation, console, address, started).await;
         Ok((report, run))
     }
 
@@ -69,7 +69,11 @@ impl Session<'_> {
                 return Ok(report);
             }
             // Answers can raise further questions. Once one is left open, the plan goes ahead.
-            asks = prompts::answer(self.context, &report.questions, &mut request.answers)?;
+            let answers = match &mut request.later_round {
+                Some(round) => &mut round.answers,
+                None => &mut request.answers,
+            };
+            asks = prompts::answer(self.context, &report.questions, answers)?;
         }
     }
 
@@ -102,8 +106,7 @@ impl Session<'_> {
     pub async fn get_plan(&self, name: &PlanName, operation: Operation) -> Result<Report> {
         let request = GetPlanRequest {
             plan_id: name.id.clone(),
-            digest: name.digest.clone().unwrap_or_default(),
-            without_digest: name.digest.is_none(),
+            digest: name.digest.clone(),
             reveal_sensitive: false,
         };
         let stream = self.client().get_plan(request).await?.into_inner();
@@ -111,7 +114,7 @@ impl Session<'_> {
             stream,
             operation,
             &self.context.console,
-            self.engine.sole_user,
+            self.engine.address.as_ref(),
             |_| {},
         )
         .await)
@@ -173,6 +176,7 @@ impl Session<'_> {
         let request = GetOutputsRequest {
             scope: Some(scope),
             reveal_sensitive,
+            allow_missing: true,
         };
         Ok(self
             .client()

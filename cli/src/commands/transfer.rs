@@ -37,8 +37,12 @@ pub async fn transfer(context: &Context) -> Result<Exit> {
     let status = match shared.client.receive_stack(tokio_stream::iter(parts)).await {
         Ok(arrived) => {
             let (stack, stages) = (&arrived.get_ref().stack, &arrived.get_ref().stages);
+            let done = match arrived.get_ref().already_there {
+                true => "An earlier transfer had already moved",
+                false => "Moved",
+            };
             context.console.tell(&format!(
-                "Moved the stack {} to {}, with these stages: {}.\n\
+                "{done} the stack {} to {}, with these stages: {}.\n\
                  Put `stack = {0}` and `engine = {3}` in its purlin block, so that no \
                  checkout plans it locally. Then check it with `purlin plan`.\n",
                 quote(stack),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use purlin_model::nearest;
 use purlin_proto::v1::{CreateStageRequest, DeleteStageRequest, ListStagesRequest, Scope};
 
 use super::context::Context;
@@ -71,7 +72,11 @@ impl<'a> Stages<'a> {
         }
         let exists = self.names.contains(name);
         if !exists && !or_create {
-            let help = format!("make it with `purlin workspace new {}`", shell_word(name));
+            let make = format!("make it with `purlin workspace new {}`", shell_word(name));
+            let help = match nearest(name, self.names.iter().map(String::as_str)) {
+                Some(near) => format!("did you mean {near:?}? If not, {make}"),
+                None => make,
+            };
             return Err(not_found(name).help(help));
         }
         // Even one that exists, so that it stays listed once it is emptied.

@@ -75,6 +75,8 @@ pub fn history(version: &ListHistoryResponse) -> Json {
             "address": change.address,
             "action": enum_name(change.action().as_str_name(), "ACTION_"),
             "status": (!gone).then(|| enum_name(change.status().as_str_name(), "ROW_STATUS_")),
+            "moved_from": optional(&change.moved_from),
+            "moved_to": optional(&change.moved_to),
         })
     });
     json!({
@@ -85,6 +87,8 @@ pub fn history(version: &ListHistoryResponse) -> Json {
         "started_at": timestamp(version.started_at_unix_ms),
         "goal": goal(version.goal()),
         "outcome": outcome(version.outcome()),
+        "rollback_version": (version.rollback_version > 0).then_some(version.rollback_version),
+        "changed_variables": version.changed_variables,
         "changes": changes.collect::<Json>(),
     })
 }
@@ -100,6 +104,7 @@ pub fn run(run: &purlin_proto::v1::RunSummary) -> Json {
         "started_at": timestamp(run.started_at_unix_ms),
         "ended_at": (run.ended_at_unix_ms > 0).then(|| timestamp(run.ended_at_unix_ms)),
         "outcome": outcome(run.outcome()),
+        "refused_with": optional(&run.refused_with),
     })
 }
 

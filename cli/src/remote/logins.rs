@@ -56,7 +56,24 @@ pub fn forget(address: &Address) -> Result<bool> {
     }
 }
 
+/// The engines for which a token is kept, as far as that can be read.
+pub fn addresses() -> Vec<Address> {
+    let entries = folder().ok().and_then(|path| std::fs::read_dir(path).ok());
+    let address = |entry: std::fs::DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        Address::parse(&name.strip_suffix(".json")?.replacen('_', "://", 1), "").ok()
+    };
+    let mut all = Vec::from_iter(entries.into_iter().flatten().flatten().filter_map(address));
+    all.sort_by_key(ToString::to_string);
+    all
+}
+
 fn file(address: &Address) -> Result<PathBuf> {
+    let name = address.to_string().replace("://", "_");
+    Ok(folder()?.join(format!("{name}.json")))
+}
+
+fn folder() -> Result<PathBuf> {
     let folder = |name| {
         setting(name)
             .map(PathBuf::from)
@@ -70,8 +87,7 @@ fn file(address: &Address) -> Result<PathBuf> {
         )
         .help("set HOME or XDG_CONFIG_HOME, or use PURLIN_TOKEN")
     })?;
-    let name = address.to_string().replace("://", "_");
-    Ok(configuration.join(format!("purlin/logins/{name}.json")))
+    Ok(configuration.join("purlin/logins"))
 }
 
 fn unusable(path: &Path) -> impl Fn(io::Error) -> Failure {

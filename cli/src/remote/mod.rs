@@ -17,7 +17,7 @@ pub use self::address::Address;
 pub use self::connection::{Access, authority_from_environment};
 pub use self::credentials::Credentials;
 use crate::console::Console;
-use crate::environment::text_setting;
+use crate::environment::{setting, text_setting};
 use crate::failure::{Failure, Result, warning};
 use crate::files::{MAX_FILE_MIB, read};
 
@@ -82,6 +82,20 @@ impl Remote {
             credentials,
         })
     }
+}
+
+/// For someone who has reached a local engine, and shows signs of using a shared one.
+pub fn how_to_choose() -> Option<String> {
+    let known = Vec::from_iter(logins::addresses().iter().map(ToString::to_string));
+    let has_token = ["PURLIN_TOKEN", "PURLIN_TOKEN_COMMAND"].map(setting);
+    let choice = match known.is_empty() {
+        true if has_token == [None, None] => return None,
+        true => "its address".to_owned(),
+        false => known.join(" or "),
+    };
+    Some(format!(
+        "To use a shared engine from here, set PURLIN_ENGINE to {choice}"
+    ))
 }
 
 /// The error of `what` where there is no shared engine.

@@ -9,6 +9,7 @@ use purlin_proto::v1::{Approval, RuleSource};
 use super::policy::rule_name;
 use super::summary::ask;
 use super::text::{BOLD, GREEN, YELLOW, enum_name, escape, put, quote, shell_word, timestamp};
+use crate::remote::Address;
 
 const LISTED_CHANGES: usize = 10;
 
@@ -74,11 +75,11 @@ pub fn holds(request: &Approval) -> String {
     out
 }
 
-/// `sole_user` is set where nobody exists who could sign.
-pub fn next_steps(request: &Approval, sole_user: bool) -> String {
+/// `engine` is absent for a local one, where nobody exists who could sign.
+pub fn next_steps(request: &Approval, engine: Option<&Address>) -> String {
     let is_open = |hold: &&Hold| hold.signature.as_ref().is_none_or(|signed| signed.expired);
     let open = request.holds.iter().filter(is_open);
-    if sole_user {
+    let Some(engine) = engine else {
         let ways = Vec::from_iter(BTreeSet::from_iter(open.map(way_out)));
         return format!(
             "\nNothing in this plan runs without approval, and nobody can give it: you are this \
@@ -86,12 +87,14 @@ pub fn next_steps(request: &Approval, sole_user: bool) -> String {
              again:\n\n  {}\n",
             ways.join("\n  ")
         );
-    }
+    };
+    // The approver may have no checkout of the stack.
+    let purlin = format!("PURLIN_ENGINE={} purlin", shell_word(&engine.to_string()));
     let people = Vec::from_iter(BTreeSet::from_iter(open.map(approvers)));
     let (id, digest) = (shell_word(&request.plan_id), shell_word(&request.digest));
     format!(
         "\nNothing in this plan runs without approval. Send this to {}:\n\n  \
-         purlin show {id}\n  purlin approve {id} -digest={digest}\n\n\
+         {purlin} show {id}\n  {purlin} approve {id} -digest={digest}\n\n\
          Then apply this very plan, since a new one would need new approval:\n\n  \
          purlin apply {id}\n",
         people.join(", and to ")

@@ -115,6 +115,13 @@ impl PlanView {
             out.push_str("\nChanges to Outputs:\n");
             Diff::new(out).aligned(2, &outputs.collect::<Vec<_>>());
         }
+        if plan.rollback_version > 0 {
+            put!(
+                out,
+                "\nThis rolls back to version {}.\n",
+                plan.rollback_version
+            );
+        }
         if plan.goal() == Goal::Rollback {
             put!(
                 out,

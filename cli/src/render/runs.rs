@@ -11,11 +11,17 @@ pub fn listed(run: &RunSummary) -> String {
         _ => YELLOW,
     };
     let work = super::state::command_of(run.goal());
+    let (outcome, cause) = match run.refused_with.as_str() {
+        "" => (
+            enum_name(run.outcome().as_str_name(), "OUTCOME_"),
+            String::new(),
+        ),
+        code => ("refused".to_owned(), format!(": {}", escape(code))),
+    };
     format!(
-        "{}  {}  {style}{:11}{style:#}  {}/{}  {work} by {}\n",
+        "{}  {}  {style}{outcome:11}{style:#}  {}/{}  {work} by {}{cause}\n",
         escape(&run.run_id),
         timestamp(run.started_at_unix_ms),
-        enum_name(run.outcome().as_str_name(), "OUTCOME_"),
         escape(&run.stack),
         escape(&run.stage),
         escape(&run.actor),

@@ -1,5 +1,6 @@
 //! Rows and history.
 
+use purlin_proto::v1::list_history_response::RowChange;
 use purlin_proto::v1::{
     Action, Generation, Goal, ListHistoryResponse, Mode, Outcome, Row, RowStatus,
 };
@@ -98,7 +99,10 @@ pub(super) fn block_header(address: &str, r#type: &str) -> String {
 }
 
 pub fn history(version: &ListHistoryResponse) -> String {
-    let command = command_of(version.goal());
+    let mut command = command_of(version.goal()).to_owned();
+    if version.rollback_version > 0 {
+        put!(command, " to {}", version.rollback_version);
+    }
     let style = match version.outcome() {
         Outcome::Succeeded => GREEN,
         Outcome::Failed => RED,
@@ -111,21 +115,40 @@ pub fn history(version: &ListHistoryResponse) -> String {
         escape(&version.actor),
         enum_name(version.outcome().as_str_name(), "OUTCOME_"),
     );
+    if !version.changed_variables.is_empty() {
+        let names = version.changed_variables.join(", ");
+        put!(out, "  Variables changed: {}\n", escape(&names));
+    }
     for change in &version.changes {
         let (symbol, style, _) = describe(change.action(), false);
-        let status = match (change.status(), change.action()) {
-            (RowStatus::Unspecified, Action::Forget) => "forgotten".to_owned(),
-            (RowStatus::Unspecified, _) if version.goal() == Goal::Move => "moved away".to_owned(),
-            (RowStatus::Unspecified, _) => "removed".to_owned(),
-            (status, _) => row_status(status),
-        };
-        put!(
-            out,
-            "  {style}{symbol:>3}{style:#} {} ({status})\n",
-            escape(&change.address)
-        );
+        let (address, fate) = (escape(&change.address), fate(change, version.goal()));
+        put!(out, "  {style}{symbol:>3}{style:#} {address} ({fate})\n");
+    }
+    if version.changes.is_empty() {
+        out.push_str("  No resource changed.\n");
     }
     out
+}
+
+fn fate(change: &RowChange, goal: Goal) -> String {
+    let (from, to) = (escape(&change.moved_from), escape(&change.moved_to));
+    let status = match (change.status(), change.action()) {
+        (RowStatus::Unspecified, Action::Forget) => "forgotten".to_owned(),
+        (RowStatus::Unspecified, _) if !to.is_empty() => format!("moved to {to}"),
+        (RowStatus::Unspecified, Action::Noop) if goal == Goal::Refresh => "dropped".to_owned(),
+        // Only the plan says where to, and that has been pruned.
+        (RowStatus::Unspecified, action) if action == Action::Noop || goal == Goal::Move => {
+            "moved away".to_owned()
+        }
+        (RowStatus::Unspecified, _) => "removed".to_owned(),
+        (RowStatus::Created | RowStatus::Updated, Action::Adopt) => "adopted".to_owned(),
+        (status, _) => row_status(status),
+    };
+    match change.action() {
+        _ if from.is_empty() => status,
+        Action::Noop => format!("moved from {from}"),
+        _ => format!("moved from {from}, {status}"),
+    }
 }
 
 pub(super) fn command_of(goal: Goal) -> &'static str {

@@ -341,6 +341,7 @@ fn a_version_in_history() {
         address: "thing.a".into(),
         action: action.into(),
         status: status.into(),
+        ..RowChange::default()
     };
     let version = ListHistoryResponse {
         version: 7,
@@ -350,6 +351,8 @@ fn a_version_in_history() {
         changes: vec![
             change(Action::Create, RowStatus::Creating),
             change(Action::Delete, RowStatus::Unspecified),
+            change(Action::Adopt, RowStatus::Updated),
+            change(Action::Noop, RowStatus::Unspecified),
         ],
         ..ListHistoryResponse::default()
     };

@@ -13,6 +13,7 @@ mod builtin;
 mod checks;
 mod conformance;
 mod context;
+pub mod environment;
 mod functions;
 mod graph;
 mod holders;
@@ -55,6 +56,7 @@ pub use migration::{Export, ExportOptions, Reader, export, lockfile_for, refuse_
 pub use mock::{MockProviders, MockValues};
 pub use plan::{ImportRequest, Proposal, not_in_state, plan_edit, plan_import, propose, survey};
 pub use policy::{Governance, Judged, Match, PolicyDraft, Submission, Verdict, submit};
+pub use rounds::Rounds;
 pub use sandbox::Sandbox;
 pub use testing::{
     Cleanup, RunResult, TestEvent, TestHost, TestRequest, TestStatus, is_test_stage,

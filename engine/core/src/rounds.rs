@@ -8,7 +8,7 @@ use purlin_model::{Diagnostic, ResourceAddress};
 use crate::PlanOptions;
 
 #[derive(Default)]
-pub(crate) struct Rounds {
+pub struct Rounds {
     deferrals: BTreeSet<BTreeSet<ResourceAddress>>,
 }
 

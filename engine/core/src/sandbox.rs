@@ -69,7 +69,7 @@ impl<'a> Sandbox<'a> {
         loop {
             let plan = self.plan(request.clone(), show).await?;
             let outcome = crate::apply(&self.context, self.source, &plan, &request.variables).await;
-            if outcome != Outcome::Succeeded || plan.deferred.is_empty() {
+            if outcome != Outcome::Succeeded || !plan.needs_another_round() {
                 return Ok(outcome);
             }
             rounds.next(&plan, &mut request.options)?;

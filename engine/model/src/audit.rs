@@ -18,7 +18,7 @@ pub enum Act {
     Held,
     Approved,
     Rejected,
-    /// Someone tried to decide or to administer, and had no right to.
+    /// Someone tried what they had no right to, or an apply failed before it consumed its plan.
     Refused,
     RunStarted,
     RunEnded,

@@ -134,19 +134,25 @@ impl<H: Host> StateStore<H> {
         self.0.update(thaw).await
     }
 
-    /// Takes in what [`Self::send_stack`] gave, in one write, if `admit` passes each stage.
+    /// Takes in what [`Self::send_stack`] gave, in one write, if `admit` passes each stage. Also
+    /// says whether this very transfer had arrived before.
     pub async fn receive_stack(
         &self,
         parcel: Vec<u8>,
         admit: fn(&StageId) -> Result<(), Diagnostic>,
         entry: AuditEntry,
-    ) -> StoreResult<Vec<StageId>> {
+    ) -> StoreResult<(Vec<StageId>, bool)> {
         let parcel = self.read(move |_| open(&parcel)).await?;
         let stages = Vec::from_iter(parcel.stages.keys().map(|s| StageId::new(&parcel.stack, s)));
         (stages.iter().try_for_each(admit)).map_err(StoreError::Failed)?;
         let entry = entry.with("stack", &parcel.stack);
-        self.0.update(|update| update.unpack(parcel, entry)).await?;
-        Ok(stages)
+        let unpack = |update: Update| {
+            if update.group.record(&keys::arrived(&parcel.stack))? == Some(parcel.transfer) {
+                return Ok(true);
+            }
+            update.unpack(parcel, entry).map(|()| false)
+        };
+        Ok((stages, self.0.update(unpack).await?))
     }
 }
 
@@ -229,9 +235,6 @@ fn pack_stage(view: &dyn View, stage: &StageId) -> StoreResult<Stage> {
 impl Update<'_, '_> {
     fn unpack(self, parcel: Parcel, entry: AuditEntry) -> StoreResult<()> {
         let stack = &parcel.stack;
-        if self.group.record(&keys::arrived(stack))? == Some(parcel.transfer) {
-            return Ok(());
-        }
         if self
             .group
             .has_under(&keys::within_stack(keys::STAGE, stack))?

@@ -151,7 +151,8 @@ fn a_shared_engine_that_was_killed_goes_on_where_it_was() {
             .says("exec_resource.object[0]")
             .says("1 changed");
         ana.ok("env list").says("REGION");
-        ana.ok("approvals").says("deletes");
+        // The plan is stale, if another release made it.
+        ana.ok("approvals -all").says("deletes");
         ana.ok("plan -detailed-exitcode -var edition=third");
         ana.run("plan -destroy").exited(3);
         ana.ok("rollback 4 -auto-approve");

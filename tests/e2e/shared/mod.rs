@@ -9,6 +9,7 @@ mod limits;
 mod monitoring;
 mod oidc;
 mod permissions;
+mod refusals;
 mod serving;
 mod tokens;
 
@@ -24,9 +25,8 @@ fn shop(engine: &SharedEngine, configuration: &str) -> Sandbox {
 
 /// The arguments of a command that the text tells its reader to run.
 fn told(text: &str, command: &str) -> String {
-    let mut lines = text
-        .lines()
-        .filter_map(|line| line.strip_prefix("  purlin "));
+    let indented = text.lines().filter(|line| line.starts_with("  "));
+    let mut lines = indented.filter_map(|line| Some(line.split_once(" purlin ")?.1));
     let found = lines.find(|line| line.starts_with(command));
     found.unwrap_or_else(|| panic!("{text}")).to_owned()
 }

@@ -271,7 +271,7 @@ fn only_an_operator_sees_sensitive_values_and_an_admin_sets_secrets_within_their
         ["planner", "operator"].map(|r| engine.token(&format!("-user ana -role {r}")));
     for command in [
         "output -raw key",
-        "output -json",
+        "output -json key",
         "show -json",
         "state export",
     ] {
@@ -282,8 +282,13 @@ fn only_an_operator_sees_sensitive_values_and_an_admin_sets_secrets_within_their
         engine.connect(&mut user, &operator);
         user.ok(command).says("hunter2");
     }
+    user.ok("output -json").says("hunter2");
     engine.connect(&mut user, &engine.token("-user bo -role viewer"));
     assert_eq!(user.ok("output -raw url").stdout, "public");
+    let all = user.ok("output -json").says("outputs_withheld").json();
+    assert_eq!(all["url"]["value"], "public");
+    assert_eq!(all["key"], serde_json::json!({"sensitive": true}));
+    assert_eq!(user.ok("audit -event=refused -actor=bo").stdout, "");
     for command in ["output", "show"] {
         user.ok(command).says("key").never_says("hunter2");
     }

@@ -43,6 +43,7 @@ impl Context {
         let latest = ListHistoryRequest {
             scope: Some(self.scope.clone()),
             limit: 1,
+            ..ListHistoryRequest::default()
         };
         let mut history = engine
             .client
@@ -54,13 +55,25 @@ impl Context {
             return Ok(());
         }
         // The local stack may have had another name, or none.
-        let mut local = Engine::join(Some(&self.data_dir), &self.console).await?;
+        let joined = Engine::join(Some(&self.data_dir), &self.console).await;
+        let mut local = joined.map_err(|mut failure| {
+            let error = &mut failure.diagnostics[0];
+            let purpose = format!(
+                "The shared engine has no state for this stage, so {} must be read to see if it has. \
+                 Whoever has its key can run `purlin state transfer`; -start-fresh ignores it.\n",
+                self.data_dir.display()
+            );
+            error.detail = (purpose + &error.detail).trim_end().to_owned();
+            failure
+        })?;
         let listed = local
             .client
             .list_stages(ListStagesRequest { scope: None })
             .await?;
         let stage = self.selection.stage()?;
-        let Some(found) = (listed.get_ref().stages.iter()).find(|it| it.stage == stage) else {
+        let Some(found) =
+            (listed.get_ref().stages.iter()).find(|it| it.stage == stage && it.has_state)
+        else {
             return Ok(());
         };
         let summary = format!(

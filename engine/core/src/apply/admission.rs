@@ -14,13 +14,13 @@ use crate::session::{Credentials, Fallible, Fault, Session, name_some};
 const CLAIM_RETRY: Duration = Duration::from_millis(50);
 
 /// Another release may evaluate the saved files otherwise, or rely on terms that this plan lacks.
-pub(super) fn check_release(context: &Context, plan: &Plan) -> Result<(), Diagnostic> {
-    if plan.made_by == context.release {
+pub(crate) fn check_release(release: &str, plan: &Plan) -> Result<(), Diagnostic> {
+    if plan.made_by == release {
         return Ok(());
     }
     let summary = format!(
-        "the plan is stale: Purlin {} made it, and this is {}",
-        plan.made_by, context.release
+        "the plan is stale: Purlin {} made it, and this is {release}",
+        plan.made_by
     );
     Err(Diagnostic::error("plan_stale", summary).with_help("Make a new plan."))
 }

@@ -35,7 +35,7 @@ use purlin_model::store::{self, Snapshot};
 use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue, ResourceAddress, Value};
 use tracing::Instrument;
 
-pub(crate) use self::admission::check_fresh;
+pub(crate) use self::admission::{check_fresh, check_release};
 use self::contest::Contests;
 use self::ledger::Ledger;
 use self::report::{Hold, Tally};
@@ -96,7 +96,7 @@ pub(crate) async fn apply_then<T>(
 
 async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible<Outcome> {
     let context = session.context;
-    admission::check_release(context, plan)?;
+    admission::check_release(context.release, plan)?;
     let mut gate = Gate::new(context, plan);
     if !gate.wait().await? {
         return Ok(Outcome::Held);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::plan::{Entry, Work};
 use purlin_model::row::Dependencies;
-use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress};
+use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress, nearest};
 
 use super::selection::stored_dependents;
 use super::{Planner, deferral};
@@ -111,9 +111,16 @@ fn unused_flags(
         .chain(answers.map(|(address, _)| ("-link or -answer", address)))
         .map(|(flag, address)| {
             let summary = format!("{flag} names {address}, which it cannot apply to in this plan");
-            Diagnostic::error("unknown_address", summary).with_help(
-                "Name one instance, with its key if it has one. `purlin state list` shows them.",
-            )
+            let given = address.to_string();
+            let known = Vec::from_iter(entries.iter().map(|entry| entry.address.to_string()));
+            let help = match nearest(&given, known.iter().map(String::as_str)) {
+                Some(near) if near != given => format!("Did you mean {near}?"),
+                _ => {
+                    "Name one instance, with its key if it has one. `purlin state list` shows them."
+                        .to_owned()
+                }
+            };
+            Diagnostic::error("unknown_address", summary).with_help(help)
         })
         .collect()
 }

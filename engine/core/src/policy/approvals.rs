@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::audit::Act;
+use purlin_model::plan::Plan;
 use purlin_model::policy::{
     ApprovalRequest, ApprovalStatus, Decision, Grounds, Hold, PolicySet, Signature, Standing, User,
 };
-use purlin_model::store::{StoreError, StoredPlan};
-use purlin_model::{Diagnostic, Timestamp};
+use purlin_model::store::{PlanFiles, Snapshot, StoreError, StoredPlan};
+use purlin_model::{Diagnostic, StageId, Timestamp};
 
 use super::{ATTEMPTS, Governance};
-use crate::apply::check_fresh;
+use crate::apply::{check_fresh, check_release};
+use crate::environment;
 
 pub(super) const MAX_COMMENT_BYTES: usize = 4096;
 
@@ -45,6 +47,9 @@ impl Governance<'_> {
                 Ok(holds) => holds,
                 Err(error) => return Err(self.refuse(entry(Act::Refused), command, error).await),
             };
+            if verdict == Verdict::Approve {
+                self.require_fresh(plan, &stored.files).await?;
+            }
             let entry = (entry(act).with_holds(holds.iter().copied())).with("comment", comment);
             let decision = Decision {
                 by: self.actor.id.clone(),
@@ -74,31 +79,53 @@ impl Governance<'_> {
         let mut standing = standing(request, &grounds.policy, self.clock.now());
         if grounds.applied_by.is_some() {
             standing.status = ApprovalStatus::Applied;
-        } else if standing.status != ApprovalStatus::Rejected
-            && check_fresh(plan, &self.store.snapshot(&plan.stage).await?).is_err()
-        {
-            standing.status = ApprovalStatus::Stale;
+        } else if standing.status != ApprovalStatus::Rejected {
+            let present = self.present(&plan.stage).await?;
+            if present.check(plan, &stored.files).is_err() {
+                standing.status = ApprovalStatus::Stale;
+            }
         }
         Ok(Some(standing))
+    }
+
+    /// Fails for a plan that has been applied or rejected.
+    pub async fn require_open(self, plan: &Plan) -> Result<(), Diagnostic> {
+        require_open(&(self.store.governance().grounds(&plan.stage, plan.id)).await?)
+    }
+
+    pub(super) async fn require_fresh(
+        self,
+        plan: &Plan,
+        files: &PlanFiles,
+    ) -> Result<(), Diagnostic> {
+        self.present(&plan.stage).await?.check(plan, files)
+    }
+
+    async fn present(self, stage: &StageId) -> Result<Present, Diagnostic> {
+        Ok(Present {
+            release: self.release,
+            environment: environment::revision(&self.store.hosting().environment(stage).await?),
+            state: self.store.snapshot(stage).await?,
+        })
     }
 
     /// Every stack's requests, newest first.
     pub async fn requests(self) -> Result<Vec<Standing>, Diagnostic> {
         let store = self.store.governance();
         let (policy, now) = (store.policy().await?, self.clock.now());
-        let (mut all, mut snapshots) = (Vec::new(), BTreeMap::new());
+        let (mut all, mut stages) = (Vec::new(), BTreeMap::new());
         for (request, applied_by) in store.requests().await? {
             let mut standing = standing(request, &policy, now);
             if applied_by.is_some() {
                 standing.status = ApprovalStatus::Applied;
             } else if standing.status != ApprovalStatus::Rejected
-                && let Some(StoredPlan { plan, .. }) =
+                && let Some(StoredPlan { plan, files, .. }) =
                     self.store.plan(standing.request.plan).await?
             {
-                if !snapshots.contains_key(&plan.stage) {
-                    snapshots.insert(plan.stage.clone(), self.store.snapshot(&plan.stage).await?);
+                if !stages.contains_key(&plan.stage) {
+                    stages.insert(plan.stage.clone(), self.present(&plan.stage).await?);
                 }
-                if check_fresh(&plan, &snapshots[&plan.stage]).is_err() {
+                if stages[&plan.stage].check(&plan, &files).is_err() {
                     standing.status = ApprovalStatus::Stale;
                 }
             }
@@ -106,6 +133,21 @@ impl Governance<'_> {
         }
         all.sort_by_key(|standing| Reverse(standing.request.created_at));
         Ok(all)
+    }
+}
+
+/// All that can make a stage's plans stale, as it is now.
+struct Present {
+    release: &'static str,
+    environment: String,
+    state: Snapshot,
+}
+
+impl Present {
+    fn check(&self, plan: &Plan, files: &PlanFiles) -> Result<(), Diagnostic> {
+        check_release(self.release, plan)?;
+        environment::check(files, &self.environment)?;
+        check_fresh(plan, &self.state)
     }
 }
 

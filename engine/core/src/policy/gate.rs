@@ -10,15 +10,16 @@ use purlin_model::plan::Plan;
 use purlin_model::policy::{
     ApprovalRequest, ApprovalStatus, Clearance, Grounds, Hold, StackRules, Standing,
 };
-use purlin_model::store::{self, StoreError};
+use purlin_model::store::{self, PlanFiles, StoreError};
 
 use super::ruling::Ruling;
 use super::{ATTEMPTS, Governance, approvals, submission};
 use crate::Context;
-use crate::apply::check_fresh;
 use crate::session::{Fallible, Fault};
 
 const POLL: Duration = Duration::from_millis(250);
+/// Finding out whether a plan is stale reads the whole stage, so only one poll in this many does.
+const POLLS_PER_CHECK: u64 = 20;
 
 pub(crate) struct Gate<'a> {
     context: &'a Context,
@@ -50,12 +51,21 @@ impl<'a> Gate<'a> {
             return self.inspect().await.map(|_| true);
         }
         let (mut patience, mut told) = (context.limits.approval_wait, None);
+        let (mut files, mut polls) = (PlanFiles::new(), 0);
         while let Passage::Closed(standing, _) = self.inspect().await? {
-            if told.as_ref() != Some(&standing) {
-                // Nobody should be asked to sign what can never run.
-                check_fresh(self.plan, &context.store.snapshot(&self.plan.stage).await?)?;
+            if polls == 0 {
+                let stored = context.store.plan(self.plan.id).await?;
+                files = stored.map(|stored| stored.files).unwrap_or_default();
+            }
+            let is_news = told.as_ref() != Some(&standing);
+            // Nobody should be asked to sign what can never run, and nobody can sign it.
+            if is_news || polls % POLLS_PER_CHECK == 0 {
+                self.governance().require_fresh(self.plan, &files).await?;
+            }
+            if is_news {
                 self.tell(&standing);
             }
+            polls += 1;
             if patience.is_zero() {
                 return give_up(&standing);
             }
@@ -94,13 +104,17 @@ impl<'a> Gate<'a> {
         Err(StoreError::Outdated.into())
     }
 
-    async fn allow_breaking_glass(&self, reason: &str) -> Result<(), Diagnostic> {
-        let governance = Governance {
+    fn governance(&self) -> Governance<'a> {
+        Governance {
             store: &*self.context.store,
             clock: &*self.context.clock,
             actor: &self.context.actor,
-        };
-        governance
+            release: self.context.release,
+        }
+    }
+
+    async fn allow_breaking_glass(&self, reason: &str) -> Result<(), Diagnostic> {
+        self.governance()
             .require_administrator("apply -break-glass")
             .await?;
         if reason.trim().is_empty() || reason.len() > approvals::MAX_COMMENT_BYTES {

@@ -32,6 +32,8 @@ pub struct Governance<'a> {
     pub store: &'a dyn Store,
     pub clock: &'a dyn Clock,
     pub actor: &'a User,
+    /// As in [`Context`](crate::Context).
+    pub release: &'static str,
 }
 
 /// Rules to install or to try. A setting that is absent stays as it is installed.
@@ -121,7 +123,8 @@ impl Governance<'_> {
         AuditEntry::new(act, &self.actor.id, self.clock.now())
     }
 
-    async fn refuse(self, entry: AuditEntry, attempt: &str, error: Diagnostic) -> Diagnostic {
+    /// Puts a refusal on record, and gives the error to answer with.
+    pub async fn refuse(self, entry: AuditEntry, attempt: &str, error: Diagnostic) -> Diagnostic {
         let entry = entry.with("attempt", attempt).with("error", &error.code);
         let recorded = self.store.governance().record(entry).await;
         recorded.map_or_else(Diagnostic::from, |()| error)

@@ -175,7 +175,7 @@ impl<'a, H: TestHost> Attempt<'a, H> {
             let (outcome, findings) =
                 apply::apply_then(&self.context, self.source(), &plan, variables, look).await;
             self.found.extend(self.log.take());
-            if outcome != Outcome::Succeeded || plan.deferred.is_empty() {
+            if outcome != Outcome::Succeeded || !plan.needs_another_round() {
                 if self.suite.request.verbose {
                     self.ran.result.state = self.context.store.snapshot(&plan.stage).await.ok();
                 }

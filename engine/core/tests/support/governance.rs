@@ -40,6 +40,7 @@ impl<S: Script> Rig<S> {
             store,
             clock,
             actor,
+            release: self.release,
         }))
     }
 

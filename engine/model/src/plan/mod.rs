@@ -197,6 +197,11 @@ impl Plan {
             || (self.entries.iter()).any(|e| !matches!(e.action(), Action::Noop | Action::Blocked))
     }
 
+    /// Whether a successful apply leaves work for a further plan.
+    pub fn needs_another_round(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
     pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
         self.entries
             .iter()

@@ -64,10 +64,6 @@ pub fn of_phase(all: &[Variable], phase: Phase) -> BTreeMap<String, String> {
         .collect()
 }
 
-pub fn revision(all: &[Variable]) -> String {
-    purlin_packages::sha256_of(String::from_iter(all.iter().map(|it| it.revision.as_str())))
-}
-
 pub(super) fn audience(variables: &BTreeMap<String, String>) -> &str {
     variables
         .get(AUDIENCE)

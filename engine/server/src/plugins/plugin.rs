@@ -186,7 +186,13 @@ impl Plugin {
         if process.life.has_ended() {
             return self.crashed(rpc, &process.life.ended().await);
         }
-        let problem = format!("failed {rpc} with the gRPC status {:?}", status.code());
+        let problem = match status.code() {
+            // How a provider says that it was stopped, or lost touch, before it knew the outcome.
+            Code::Aborted => {
+                format!("was cut short in {rpc}, which may or may not have taken effect")
+            }
+            code => format!("failed {rpc} with the gRPC status {code:?}"),
+        };
         self.fault("provider_call_failed", &problem)
             .with_detail(self.clean(status.message()))
     }

@@ -46,7 +46,7 @@ pub async fn check(engine: &Arc<Engine>, stage: StageId) -> Result<Option<DriftC
 
 async fn survey(run: &Run, plan: PlanId) -> Result<Vec<Observation>, Diagnostics> {
     let state = run.engine.state()?;
-    let stored = applying::load(state, plan).await?;
+    let stored = applying::load(&run.engine, plan).await?;
     let caller = run.revisit(&stored).await?;
     let configuration = Configuration::from_plan(&caller, &stored);
     // Plans keep no ephemeral variable, so those come from the stage's environment.

@@ -67,6 +67,13 @@ impl Configuration {
         mut diagnostics: Diagnostics,
     ) -> Self {
         diagnostics.extend(provider_faults(&config, caller));
+        if (caller.workplace()).is_some_and(|place| place.bundle.is_empty()) {
+            for error in (diagnostics.iter_mut()).filter(|d| d.code == "no_configuration") {
+                error.summary = "the engine was sent no configuration files".to_owned();
+                error.help += " Another client sends them with OfferBundle and UploadParts, \
+                               and names them in `Caller.bundle`.";
+            }
+        }
         Self {
             config,
             files,

@@ -26,8 +26,13 @@ use crate::wire::{self, request};
 /// The variable that names an empty folder.
 const SCRATCH: &str = "scratch";
 
-pub async fn test(run: &Run, request: pb::TestProviderRequest) -> Result<Outcome, Diagnostics> {
-    let from = request::caller(request.caller).map_err(Diagnostic::from)?;
+/// `from` and `variables` were taken out of the request.
+pub async fn test(
+    run: &Run,
+    from: Arc<Caller>,
+    variables: Vec<VariableArgument>,
+    request: pb::TestProviderRequest,
+) -> Result<Outcome, Diagnostics> {
     let path = |bytes| from.folder.join(OsString::from_vec(bytes));
     let given = |bytes: Vec<u8>| (!bytes.is_empty()).then(|| path(bytes));
     let (samples, scratch) = (path(request.samples), path(request.scratch));
@@ -39,7 +44,7 @@ pub async fn test(run: &Run, request: pb::TestProviderRequest) -> Result<Outcome
     (caller.environment).insert("PURLIN_DATA_DIR".into(), scratch.join("data").into());
     let caller = Arc::new(caller);
 
-    let inputs = request::variables(request.variables, &caller)?;
+    let inputs = request::inputs(variables, &caller)?;
     let load = |file: &Path| Samples::load(file, &caller, inputs.clone(), &scratch);
     let (samples, faults) = load(&samples)?;
     if faults.has_errors() {

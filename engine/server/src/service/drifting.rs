@@ -1,24 +1,45 @@
 //! DetectDrift.
 
 use purlin_core::{Context, PlanOptions, PlanRequest};
-use purlin_model::Diagnostics;
 use purlin_model::event::Outcome;
 use purlin_model::hosting::Phase;
 use purlin_model::observation::{DriftStatus, Observation};
 use purlin_model::plan::Goal;
+use purlin_model::{Diagnostic, Diagnostics};
 use purlin_proto::v1 as pb;
 
 use super::configuration::Configuration;
-use super::queries;
+use super::orders::Order;
 use super::runs::Run;
+use super::{Engine, queries};
 use crate::wire::{self, request};
 
-pub async fn detect(run: &Run, sent: pb::DetectDriftRequest) -> Result<Outcome, Diagnostics> {
-    let scope = run.enter(sent.scope, Phase::Plan).await?;
+pub async fn admit(
+    engine: &Engine,
+    sent: pb::DetectDriftRequest,
+) -> Result<(Order, PlanOptions), Diagnostic> {
+    let order = Order {
+        variables: request::arguments(sent.variables)?,
+        limits: request::limits(sent.limits, 0),
+        scope: engine.admit(sent.scope).await?,
+    };
+    let selection = PlanOptions {
+        targets: sent.targets,
+        excludes: sent.excludes,
+        ..PlanOptions::default()
+    };
+    Ok((order, selection))
+}
+
+pub async fn detect(
+    run: &Run,
+    order: Order,
+    selection: PlanOptions,
+) -> Result<Outcome, Diagnostics> {
+    let scope = run.enter(order.scope, Some(Phase::Plan)).await?;
     let state = run.engine.state()?;
-    let limits = request::limits(sent.limits, 0);
-    let context = run.context(state.store.clone(), &scope.caller, limits);
-    let inputs = request::variables(sent.variables, &scope.caller)?;
+    let context = run.context(state.store.clone(), &scope.caller, order.limits);
+    let inputs = request::inputs(order.variables, &scope.caller)?;
     let (configuration, variables) = Configuration::load_strictly(&scope.caller, &inputs)?;
 
     let stage = queries::stage(state, &scope).await?;
@@ -28,10 +49,8 @@ pub async fn detect(run: &Run, sent: pb::DetectDriftRequest) -> Result<Outcome, 
         stage,
         variables,
         options: PlanOptions {
-            targets: sent.targets,
-            excludes: sent.excludes,
             lockfile,
-            ..PlanOptions::default()
+            ..selection
         },
     };
     let observations = survey(&context, &configuration, request).await?;

@@ -8,7 +8,7 @@ use purlin_model::secret::{MAX_SECRET_BYTES, SecretText};
 use purlin_model::{Diagnostic, StageId};
 use purlin_proto::v1 as pb;
 
-use super::{Engine, queries};
+use super::{Engine, queries, stages};
 use crate::hosting::environment::check_name;
 use crate::system::{System, random_suffix};
 use crate::wire;
@@ -44,6 +44,7 @@ pub async fn set(
     };
     let entry = entry(Act::EnvSet, user, &stage, &name, phase);
     store.set_variable(&stage, variable, entry).await?;
+    stages::keep_listed(&*state.store, &stage).await?;
     Ok(pb::SetEnvironmentResponse {})
 }
 

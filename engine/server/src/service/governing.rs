@@ -25,6 +25,7 @@ pub fn of<'a>(engine: &'a Engine, actor: &'a User) -> Result<Governance<'a>, Dia
         store: &*engine.state()?.store,
         clock: &System,
         actor,
+        release: engine.version,
     })
 }
 
@@ -140,7 +141,8 @@ pub async fn decide(
         Sent::Unspecified => wire::required(None, "verdict")?,
     };
     let stored = applying::load_named(engine, &request.plan_id).await?;
-    let decided = of(engine, user)?.decide(&stored, &request.digest, verdict, &request.comment);
+    let digest = wire::request::digest(&request.digest)?;
+    let decided = of(engine, user)?.decide(&stored, digest, verdict, &request.comment);
     Ok(policy::approval(&decided.await?))
 }
 

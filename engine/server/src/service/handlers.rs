@@ -1,18 +1,21 @@
-//! The gRPC handlers. Each only starts the work, and shapes its reply.
+//! The gRPC handlers. Each only starts the work, and shapes its reply. A request is read before its
+//! run begins, so that a fault in it is a status and never an event.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use purlin_lang::VariableArgument;
 use purlin_model::Diagnostic;
 use purlin_model::policy::User;
 use purlin_proto::v1 as pb;
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 
 use super::{
     Engine, Replies, Reply, applying, checking, conforming, describing, drifting, environment,
-    evaluating, facts, governing, hosted, identity, linking, migrating, planning, queries,
-    reference, requirements, runs, sandbox, secrets, stages, testing, transferring, upkeep,
-    watching,
+    evaluating, facts, governing, history, hosted, identity, linking, migrating, orders, planning,
+    queries, reference, requirements, runs, sandbox, secrets, stages, testing, transferring,
+    upkeep, watching,
 };
 use crate::authentication::authenticated;
 use crate::locked;
@@ -50,6 +53,14 @@ impl Service {
     }
 }
 
+fn arguments(sent: Vec<pb::VariableArgument>) -> Result<Vec<VariableArgument>, Status> {
+    wire::request::arguments(sent).map_err(malformed)
+}
+
+fn malformed(problem: wire::Malformed) -> Status {
+    status(problem.into())
+}
+
 #[tonic::async_trait]
 impl pb::engine_server::Engine for Service {
     type JoinStream = Replies<pb::JoinResponse>;
@@ -78,7 +89,7 @@ impl pb::engine_server::Engine for Service {
     async fn join(&self, request: Request<pb::JoinRequest>) -> Reply<Self::JoinStream> {
         let (user, _) = authenticated(request)?;
         let (hold, lifetime) = (self.0.hold()?, self.0.lifetime.clone());
-        let notices = std::mem::take(&mut *locked(&self.0.notices));
+        let notices = take(&mut *locked(&self.0.notices));
         let welcome = pb::JoinResponse {
             version: self.0.version.to_owned(),
             notices: notices.iter().map(wire::diagnostic::encode).collect(),
@@ -99,9 +110,10 @@ impl pb::engine_server::Engine for Service {
         request: Request<pb::ValidateConfigurationRequest>,
     ) -> Reply<pb::ValidateConfigurationResponse> {
         let (user, request) = authenticated(request)?;
+        let variables = arguments(request.variables)?;
         let validated = runs::answer(&self.0, user, async move |run| {
             let scope = run.engine.enter(request.scope).await?;
-            Ok(planning::validate(run, scope, request.variables, request.tests).await)
+            Ok(planning::validate(run, scope, variables, request.tests).await)
         });
         validated?
             .await
@@ -115,8 +127,9 @@ impl pb::engine_server::Engine for Service {
         request: Request<pb::CreatePlanRequest>,
     ) -> Reply<Replies<pb::Events>> {
         let (user, request) = authenticated(request)?;
+        let (order, task) = orders::admit(&self.0, request).await.map_err(status)?;
         runs::stream(&self.0, user, async move |run| {
-            planning::create_plan(run, request, None).await
+            planning::create_plan(run, order, task).await
         })
     }
 
@@ -125,8 +138,9 @@ impl pb::engine_server::Engine for Service {
         request: Request<pb::DetectDriftRequest>,
     ) -> Reply<Replies<pb::Events>> {
         let (user, request) = authenticated(request)?;
+        let (order, selection) = drifting::admit(&self.0, request).await.map_err(status)?;
         runs::stream(&self.0, user, async move |run| {
-            drifting::detect(run, request).await
+            drifting::detect(run, order, selection).await
         })
     }
 
@@ -150,9 +164,7 @@ impl pb::engine_server::Engine for Service {
 
     async fn get_plan(&self, request: Request<pb::GetPlanRequest>) -> Reply<Replies<pb::Events>> {
         let (user, request) = authenticated(request)?;
-        runs::unannounced(&self.0, user, async move |run| {
-            applying::get_plan(run, request).await
-        })
+        applying::get_plan(&self.0, user, request).await
     }
 
     async fn apply(&self, request: Request<pb::ApplyRequest>) -> Reply<Replies<pb::Events>> {
@@ -162,8 +174,10 @@ impl pb::engine_server::Engine for Service {
 
     async fn sandbox(&self, request: Request<pb::SandboxRequest>) -> Reply<Replies<pb::Events>> {
         let (user, request) = authenticated(request)?;
+        let admitted = sandbox::admit(&self.0, request).await;
+        let (order, planning, rehearsal) = admitted.map_err(status)?;
         runs::stream(&self.0, user, async move |run| {
-            sandbox::sandbox(run, request).await
+            planning::plan(run, order, planning, Some(rehearsal)).await
         })
     }
 
@@ -240,9 +254,11 @@ impl pb::engine_server::Engine for Service {
     }
 
     async fn test(&self, request: Request<pb::TestRequest>) -> Reply<Replies<pb::Events>> {
-        let (user, request) = authenticated(request)?;
+        let (user, mut request) = authenticated(request)?;
+        let variables = arguments(take(&mut request.variables))?;
+        let scope = self.0.admit(request.scope.take()).await.map_err(status)?;
         runs::stream(&self.0, user, async move |run| {
-            testing::test(run, request).await
+            testing::test(run, scope, variables, request).await
         })
     }
 
@@ -250,9 +266,11 @@ impl pb::engine_server::Engine for Service {
         &self,
         request: Request<pb::TestProviderRequest>,
     ) -> Reply<Replies<pb::Events>> {
-        let (user, request) = authenticated(request)?;
+        let (user, mut request) = authenticated(request)?;
+        let variables = arguments(take(&mut request.variables))?;
+        let caller = wire::request::caller(request.caller.take()).map_err(malformed)?;
         runs::stream(&self.0, user, async move |run| {
-            conforming::test(run, request).await
+            conforming::test(run, caller, variables, request).await
         })
     }
 
@@ -403,7 +421,7 @@ impl pb::engine_server::Engine for Service {
     async fn revoke_token(
         &self,
         request: Request<pb::RevokeTokenRequest>,
-    ) -> Reply<pb::TokenSummary> {
+    ) -> Reply<pb::RevokeTokenResponse> {
         let (user, request) = authenticated(request)?;
         self.query(async move |engine| identity::revoke_token(engine, &user, request).await)
             .await
@@ -533,8 +551,10 @@ impl pb::engine_server::Engine for Service {
         request: Request<pb::ExportStateRequest>,
     ) -> Reply<Self::ExportStateStream> {
         let (user, request) = authenticated(request)?;
+        let admitted = migrating::admit_export(&self.0, request).await;
+        let (scope, options) = admitted.map_err(status)?;
         let parts = runs::answer(&self.0, user, async move |run| {
-            migrating::export(run, request).await
+            migrating::export(run, scope, options).await
         });
         let parts = parts?.await.map_err(status)?;
         Ok(Response::new(stream::iter(parts).map(Ok).boxed()))
@@ -545,7 +565,7 @@ impl pb::engine_server::Engine for Service {
         request: Request<pb::ListHistoryRequest>,
     ) -> Reply<Self::ListHistoryStream> {
         let request = request.into_inner();
-        let versions = self.query(async |engine| queries::list_history(engine, request).await);
+        let versions = self.query(async |engine| history::list(engine, request).await);
         Ok(versions
             .await?
             .map(|versions| versions.map_err(status).boxed()))

@@ -5,8 +5,9 @@
 use std::sync::Arc;
 
 use purlin_core::Clock;
+use purlin_core::environment::{self as staleness, NOTE as ENVIRONMENT_NOTE};
 use purlin_model::hosting::{BUNDLE_NOTE, Phase};
-use purlin_model::store::{PlanFiles, StoreError, StoredPlan};
+use purlin_model::store::{PlanFiles, StoredPlan};
 use purlin_model::{Diagnostic, StageId};
 use purlin_packages::sha256_of;
 use purlin_proto::v1 as pb;
@@ -23,7 +24,6 @@ use crate::wire::{self, Malformed};
 /// Starts the names of all that a plan's files say about where it was made.
 const NOTES: &str = "\0hosted/";
 const FOLDER_NOTE: &str = "\0hosted/workplace";
-const ENVIRONMENT_NOTE: &str = "\0hosted/environment";
 
 pub async fn offer(
     engine: &Engine,
@@ -62,23 +62,32 @@ impl Engine {
             .hosting)
     }
 
+    /// The scope of a run that has yet to begin, and that needs the store.
+    pub(super) async fn admit(&self, sent: Option<pb::Scope>) -> Result<Scope, Diagnostic> {
+        let (scope, state) = (request::scope(sent)?, self.state()?);
+        if self.is_remote(&scope.caller)?
+            && let Some(stack) = scope.stack.as_ref().filter(|_| !scope.bundle.is_empty())
+        {
+            let stage = StageId::new(stack, &scope.stage);
+            bundle::load(state.store.hosting(), &stage, &scope.bundle).await?;
+        }
+        Ok(scope)
+    }
+
     /// A scope whose configuration can be read. Its providers get no credentials.
     pub(super) async fn enter(&self, sent: Option<pb::Scope>) -> Result<Scope, Diagnostic> {
-        self.enter_as(sent, None).await
+        self.enter_as(request::scope(sent)?, None).await
     }
 
     async fn enter_as(
         &self,
-        sent: Option<pb::Scope>,
+        mut scope: Scope,
         bearer: Option<Bearer>,
     ) -> Result<Scope, Diagnostic> {
-        let caller = sent.as_ref().and_then(|scope| scope.caller.as_ref());
-        let bundle = caller.map(|it| it.bundle.clone()).unwrap_or_default();
-        let mut scope = request::scope(sent)?;
         if self.is_remote(&scope.caller)? {
             let stage = queries::stage(self.state()?, &scope).await?;
             let place = self
-                .unpack(&stage, &bundle, random_suffix(), bearer)
+                .unpack(&stage, &scope.bundle, random_suffix(), bearer)
                 .await?;
             scope.caller = occupy(place, &scope.caller);
         }
@@ -86,7 +95,7 @@ impl Engine {
     }
 
     /// Refuses a caller of the kind that belongs to the other kind of engine.
-    fn is_remote(&self, caller: &Caller) -> Result<bool, Malformed> {
+    pub(super) fn is_remote(&self, caller: &Caller) -> Result<bool, Malformed> {
         match (self.shared.is_some(), caller.place == Place::Disk) {
             (true, true) => Err(Malformed::new("a shared engine takes no `working_dir`")),
             (false, false) => Err(Malformed::new("`working_dir` is not an absolute path")),
@@ -107,7 +116,7 @@ impl Engine {
             let all = store.environment(stage).await?;
             place.credentials = Some(Credentials {
                 variables: environment::of_phase(&all, bearer.phase),
-                revision: environment::revision(&all),
+                revision: staleness::revision(&all),
                 bearer,
             });
         }
@@ -116,10 +125,11 @@ impl Engine {
 }
 
 impl Run {
-    /// As [`Engine::enter`], with the stage's environment and a token for this phase.
-    pub async fn enter(&self, sent: Option<pb::Scope>, phase: Phase) -> Result<Scope, Diagnostic> {
-        let scope = self.engine.enter_as(sent, Some(self.bearer(phase))).await?;
-        let warning = (scope.caller.workplace()).and_then(|place| place.token_warning());
+    /// As [`Engine::enter`], and given a phase, with the stage's environment and a token for that.
+    pub async fn enter(&self, scope: Scope, phase: Option<Phase>) -> Result<Scope, Diagnostic> {
+        let bearer = phase.map(|phase| self.bearer(phase));
+        let scope = self.engine.enter_as(scope, bearer).await?;
+        let warning = (phase.and(scope.caller.workplace())).and_then(|place| place.token_warning());
         self.outbox.report(warning.into_iter().collect());
         Ok(scope)
     }
@@ -130,17 +140,12 @@ impl Run {
         stored: &StoredPlan,
         caller: Arc<Caller>,
     ) -> Result<Arc<Caller>, Diagnostic> {
-        if !self.engine.is_remote(&caller)? {
+        if self.engine.shared.is_none() {
             return Ok(caller);
-        } else if let Some(run) = stored.applied_by {
-            return Err(StoreError::PlanConsumed(run).into());
         }
         let place = self.unpack_plan(stored, Phase::Apply).await?;
-        let now = place.credentials.as_ref().map(|given| &*given.revision);
-        if note(stored, ENVIRONMENT_NOTE).is_some_and(|planned| Some(planned) != now) {
-            // Another region or account would make the same steps mean something else.
-            let summary = "the plan is stale: the stage's environment has changed";
-            return Err(Diagnostic::error("plan_stale", summary).with_help("Make a new plan."));
+        if let Some(given) = &place.credentials {
+            staleness::check(&stored.files, &given.revision)?;
         }
         Ok(occupy(place, &caller))
     }

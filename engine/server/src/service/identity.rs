@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use purlin_model::Diagnostic;
-use purlin_model::policy::User;
+use purlin_model::policy::{ApprovalStatus, User};
 use purlin_proto::v1 as pb;
 
-use super::Engine;
+use super::{Engine, governing};
 use crate::shared::accounts::{Accounts, Order, status_of};
 use crate::wire::identity;
 
@@ -50,9 +50,18 @@ pub async fn revoke_token(
     engine: &Engine,
     by: &User,
     request: pb::RevokeTokenRequest,
-) -> Result<pb::TokenSummary, Diagnostic> {
+) -> Result<pb::RevokeTokenResponse, Diagnostic> {
+    use ApprovalStatus::{Approved, Pending};
     let token = accounts(engine)?.revoke(&by.id, &request.id).await?;
-    Ok(identity::token(&token, status_of(&token)))
+    let mut signed = governing::of(engine, by)?.requests().await?;
+    signed.retain(|one| {
+        let mut decisions = one.request.decisions.iter();
+        matches!(one.status, Pending | Approved) && decisions.any(|made| made.by == token.user)
+    });
+    Ok(pb::RevokeTokenResponse {
+        summary: Some(identity::token(&token, status_of(&token))),
+        signed_plan_ids: Vec::from_iter(signed.iter().map(|one| one.request.plan.to_string())),
+    })
 }
 
 pub fn list_users(engine: &Engine) -> Result<pb::ListUsersResponse, Diagnostic> {

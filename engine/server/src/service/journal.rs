@@ -127,8 +127,9 @@ fn ending(outcome: Outcome) -> pb::Events {
         )
         .with_help("`purlin history` shows all that the run changed."),
     };
-    let outcome = wire::event::outcome(outcome).into();
-    let events = [told(notice), Sent::Done(pb::Done { outcome })];
+    let mut done = pb::Done::default();
+    done.set_outcome(wire::event::outcome(outcome));
+    let events = [told(notice), Sent::Done(done)];
     let events = events.map(|event| pb::Event { event: Some(event) }).into();
     pb::Events { events }
 }
@@ -156,6 +157,19 @@ fn follow(store: Arc<RocksStore>, run: RunId, progress: watch::Receiver<Progress
         }
     };
     stream::try_unfold((progress, 0), next).boxed()
+}
+
+/// What a run's `done` has as `refused_with`.
+pub async fn refusal(store: &RocksStore, journal: &Journal) -> Result<String, Diagnostic> {
+    if (journal.ended).is_none_or(|end| end.outcome != Outcome::Failed) {
+        return Ok(String::new());
+    }
+    let page = (store.page(journal.run, journal.pages.saturating_sub(1))).await?;
+    let page = page.and_then(|bytes| pb::Events::decode(&bytes[..]).ok());
+    Ok(match page.and_then(|mut page| page.events.pop()?.event) {
+        Some(Sent::Done(done)) => done.refused_with,
+        _ => String::new(),
+    })
 }
 
 pub fn not_found(run: RunId) -> Diagnostic {

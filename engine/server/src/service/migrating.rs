@@ -10,22 +10,23 @@ use purlin_model::{Diagnostic, Diagnostics, StageId};
 use purlin_proto::v1 as pb;
 
 use super::configuration::Configuration;
+use super::orders::Order;
 use super::runs::{self, Run};
 use super::stacks::Purpose;
 use super::{BATCH_BYTES, Engine, planning, queries};
-use crate::wire::{self, request};
+use crate::wire;
+use crate::wire::request::{self, Scope};
 
 pub async fn plan_import(
     run: &Run,
-    mut sent: pb::CreatePlanRequest,
+    order: Order,
+    import: pb::StateImport,
 ) -> Result<Outcome, Diagnostics> {
-    let (import, variables) = request::state_import(&mut sent)?;
-    let scope = run.enter(sent.scope, Phase::Plan).await?;
+    let scope = run.enter(order.scope, Some(Phase::Plan)).await?;
     let state = run.engine.state()?;
-    let limits = request::limits(sent.limits, 0);
-    let context = run.context(state.store.clone(), &scope.caller, limits);
+    let context = run.context(state.store.clone(), &scope.caller, order.limits);
 
-    let inputs = request::variables(variables, &scope.caller)?;
+    let inputs = request::inputs(order.variables, &scope.caller)?;
     let (configuration, variables) = Configuration::load_strictly(&scope.caller, &inputs)?;
     let stack = match scope.stack {
         Some(stack) => stack,
@@ -44,8 +45,28 @@ pub async fn plan_import(
     planning::keep_edit(run, &context, plan, configuration.config.policies()).await
 }
 
-pub async fn export(run: &Run, sent: pb::ExportStateRequest) -> Vec<pb::ExportStateResponse> {
-    let (text, diagnostics) = match write(run, sent).await {
+pub async fn admit_export(
+    engine: &Engine,
+    sent: pb::ExportStateRequest,
+) -> Result<(Scope, ExportOptions), Diagnostic> {
+    use pb::export_state_request::Reader as Sent;
+    let options = ExportOptions {
+        reader: match wire::enumeration(sent.reader, "Reader")? {
+            Sent::Unspecified => None,
+            Sent::Opentofu => Some(Reader::OpenTofu),
+            Sent::Terraform => Some(Reader::Terraform),
+        },
+        partial: sent.partial,
+    };
+    Ok((engine.admit(sent.scope).await?, options))
+}
+
+pub async fn export(
+    run: &Run,
+    scope: Scope,
+    options: ExportOptions,
+) -> Vec<pb::ExportStateResponse> {
+    let (text, diagnostics) = match write(run, scope, options).await {
         Ok(export) => (export.text, export.warnings),
         Err(errors) => (String::new(), errors),
     };
@@ -66,25 +87,20 @@ pub async fn export_whole(
     user: User,
     sent: pb::ExportStateRequest,
 ) -> Result<purlin_core::Export, Diagnostics> {
-    let written = runs::answer(engine, user, async move |run| write(run, sent).await);
+    let (scope, options) = admit_export(engine, sent).await?;
+    let written = runs::answer(engine, user, async move |run| {
+        write(run, scope, options).await
+    });
     let leaving = |status: tonic::Status| Diagnostic::error("engine_failed", status.message());
     written.map_err(leaving)?.await?
 }
 
 async fn write(
     run: &Run,
-    sent: pb::ExportStateRequest,
+    scope: Scope,
+    options: ExportOptions,
 ) -> Result<purlin_core::Export, Diagnostics> {
-    use pb::export_state_request::Reader as Sent;
-    let options = ExportOptions {
-        reader: match wire::enumeration(sent.reader, "Reader").map_err(Diagnostic::from)? {
-            Sent::Unspecified => None,
-            Sent::Opentofu => Some(Reader::OpenTofu),
-            Sent::Terraform => Some(Reader::Terraform),
-        },
-        partial: sent.partial,
-    };
-    let scope = run.engine.enter(sent.scope).await?;
+    let scope = run.enter(scope, None).await?;
     let state = run.engine.state()?;
     let stage = queries::stage(state, &scope).await?;
     let context = run.context(state.store.clone(), &scope.caller, Limits::default());

@@ -1,7 +1,7 @@
 //! A run's events, on their way to one client.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use prost::Message;
@@ -27,6 +27,9 @@ pub struct Outbox {
     drained: Notify,
     /// No event will follow, so there is nothing to gather.
     ended: CancellationToken,
+    first_error: OnceLock<String>,
+    /// For `done`.
+    refused_with: OnceLock<String>,
 }
 
 #[derive(Default)]
@@ -74,6 +77,15 @@ impl Outbox {
         (diagnostics.into_iter()).for_each(|found| self.emit(Event::Diagnostic(found)));
     }
 
+    /// Its code.
+    pub fn first_error(&self) -> Option<&str> {
+        self.first_error.get().map(String::as_str)
+    }
+
+    pub fn mark_refused(&self, code: &str) {
+        self.refused_with.get_or_init(|| code.to_owned());
+    }
+
     pub fn finish(&self, outcome: pb::Outcome) {
         let dropped = locked(&self.queue).dropped_notes;
         if dropped > 0 {
@@ -83,6 +95,7 @@ impl Outbox {
         }
         self.push(Sent::Done(pb::Done {
             outcome: outcome.into(),
+            refused_with: self.refused_with.get().cloned().unwrap_or_default(),
         }));
     }
 
@@ -136,6 +149,11 @@ impl Outbox {
 
 impl Events for Outbox {
     fn emit(&self, event: Event) {
+        if let Event::Diagnostic(found) = &event
+            && found.is_error()
+        {
+            self.first_error.get_or_init(|| found.code.clone());
+        }
         self.push(wire::event::encode(event));
     }
 }

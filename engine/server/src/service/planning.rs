@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use purlin_core::{Context, Limits, PlanRequest, Proposal, Sandbox, Submission, Validation};
+use purlin_core::{
+    Context, Limits, PlanRequest, Proposal, Sandbox, StateEdit, Submission, Validation,
+};
+use purlin_lang::VariableArgument;
 use purlin_model::event::Outcome;
 use purlin_model::hosting::Phase;
 use purlin_model::plan::{Goal, Plan};
@@ -15,6 +18,7 @@ use purlin_store::MemoryStore;
 
 use super::applying::RecentPlan;
 use super::configuration::Configuration;
+use super::orders::{Order, Planning, Task};
 use super::runs::Run;
 use super::sandbox::{self, Rehearsal};
 use super::stacks::Purpose;
@@ -29,7 +33,7 @@ type Variables = BTreeMap<String, Value>;
 pub async fn validate(
     run: &Run,
     scope: Scope,
-    variables: Vec<pb::VariableArgument>,
+    variables: Vec<VariableArgument>,
     tests: Option<pb::TestFiles>,
 ) -> pb::ValidateConfigurationResponse {
     let context = run.context(
@@ -39,7 +43,7 @@ pub async fn validate(
     );
     let mut configuration = Configuration::from_disk(&scope.caller);
     // The sources of modules may need values. Nothing else does, so missing ones are no fault.
-    let inputs = request::variables(variables, &scope.caller);
+    let inputs = request::inputs(variables, &scope.caller);
     configuration.resolve_variables(&inputs.unwrap_or_default());
     let variables = purlin_lang::unknown_variables(&configuration.config);
     let of_tests = testing::validate(
@@ -87,8 +91,8 @@ pub struct Loaded {
     pub today: Option<Configuration>,
 }
 
-fn load(scope: &Scope, sent: Vec<pb::VariableArgument>) -> Result<Loaded, Diagnostic> {
-    let inputs = request::variables(sent, &scope.caller)?;
+fn load(scope: &Scope, sent: Vec<VariableArgument>) -> Result<Loaded, Diagnostic> {
+    let inputs = request::inputs(sent, &scope.caller)?;
     let mut configuration = Configuration::from_disk(&scope.caller);
     let (variables, found) = configuration.resolve_variables(&inputs);
     configuration.diagnostics.extend(found);
@@ -114,25 +118,24 @@ async fn stage_named_by(
     Ok(StageId::new(stack.await?, &scope.stage))
 }
 
-pub async fn create_plan(
+pub async fn create_plan(run: &Run, order: Order, task: Task) -> Result<Outcome, Diagnostics> {
+    match task {
+        Task::Plan(planning) => plan(run, order, *planning, None).await,
+        Task::Edit(edit) => create_edit(run, order.scope, edit).await,
+        Task::Import(import) => super::migrating::plan_import(run, order, import).await,
+    }
+}
+
+pub async fn plan(
     run: &Run,
-    request: pb::CreatePlanRequest,
+    order: Order,
+    planning: Planning,
     rehearsal: Option<Rehearsal>,
 ) -> Result<Outcome, Diagnostics> {
-    if request.state_import.is_some() {
-        return super::migrating::plan_import(run, request).await;
-    }
-    if request.edit.is_some() {
-        return create_edit(run, request).await;
-    }
-    let mut options = request::plan_options(&request)?;
     let phase = rehearsal.is_none().then_some(Phase::Plan);
-    let mut scope = match phase {
-        Some(phase) => run.enter(request.scope, phase).await?,
-        None => run.engine.enter(request.scope).await?,
-    };
-    let state = run.engine.state()?;
-    let (version, sent) = (request.rollback_version, request.variables);
+    let mut scope = run.enter(order.scope, phase).await?;
+    let (state, mut options) = (run.engine.state()?, planning.options);
+    let (version, sent) = (planning.rollback_version, order.variables);
     let Loaded {
         configuration,
         variables,
@@ -141,8 +144,7 @@ pub async fn create_plan(
         Goal::Rollback => rollback::load(run, &mut scope, phase, version, sent).await?,
         _ => load(&scope, sent)?,
     };
-    let limits = request::limits(request.limits, 0);
-    let context = run.context(state.store.clone(), &scope.caller, limits);
+    let context = run.context(state.store.clone(), &scope.caller, order.limits);
     if configuration.diagnostics.has_errors() {
         return Err(check(&context, &configuration, &scope.stage, &variables)
             .await
@@ -159,9 +161,8 @@ pub async fn create_plan(
     purlin_core::refuse_test_stage(&stage)?;
     let today = today.as_ref().unwrap_or(&configuration);
     let rules = today.config.policies().to_vec();
-    let links = today.lockfile_for(&*state.store, &stage, options.goal, request.start_fresh);
+    let links = today.lockfile_for(&*state.store, &stage, options.goal, planning.start_fresh);
     options.lockfile = links.await?;
-    let stop_at_questions = request.stop_at_questions;
     let request = PlanRequest {
         stage,
         variables,
@@ -173,13 +174,16 @@ pub async fn create_plan(
     }
     let proposal = purlin_core::propose(&context, configuration.source(), request).await?;
     let (Proposal::Allowed(plan) | Proposal::Denied(plan, _)) = &proposal;
-    if stop_at_questions && plan.questions().next().is_some() {
+    if planning.stop_at_questions && plan.questions().next().is_some() {
         run.outbox
             .push_all(plan.questions().map(wire::event::question))
             .await;
         return Ok(Outcome::Unanswered);
     }
-    let files = run.note_workplace(&scope.caller, configuration.files.kept())?;
+    let mut files = run.note_workplace(&scope.caller, configuration.files.kept())?;
+    if plan.goal == Goal::Rollback {
+        rollback::note_version(&mut files, version);
+    }
     let (stored, standing) = keep(run, &context, proposal, files, &rules).await?;
     if scope.caller.workplace().is_none() {
         *locked(&run.engine.recent_plan) = Some(RecentPlan {
@@ -211,9 +215,8 @@ async fn keep(
     }
 }
 
-async fn create_edit(run: &Run, request: pb::CreatePlanRequest) -> Result<Outcome, Diagnostics> {
-    let edit = request::state_edit(&request)?;
-    let scope = run.engine.enter(request.scope).await?;
+async fn create_edit(run: &Run, scope: Scope, edit: StateEdit) -> Result<Outcome, Diagnostics> {
+    let scope = run.enter(scope, None).await?;
     let state = run.engine.state()?;
     let context = run.context(state.store.clone(), &scope.caller, Limits::default());
     let stage = queries::stage(state, &scope).await?;
@@ -247,9 +250,8 @@ pub async fn show(
 ) -> Outcome {
     let approval = standing.as_ref().map(wire::policy::approval);
     let approval = approval.map(pb::event::Event::Approval);
-    run.outbox
-        .push_all(wire::plan::events(stored, sensitive).chain(approval))
-        .await;
+    let events = wire::plan::events(stored, rollback::version_of(stored), sensitive);
+    run.outbox.push_all(events.chain(approval)).await;
     outcome(&stored.plan)
 }
 

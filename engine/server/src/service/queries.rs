@@ -128,31 +128,17 @@ pub async fn get_outputs(
 ) -> Result<pb::GetOutputsResponse, Diagnostic> {
     let (state, stage) = locate_state(engine, request.scope).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
-    let outputs = state.store.outputs(&stage).await?.into_iter();
-    let outputs = outputs.map(|(name, value)| (name, wire::value::encode(&value, sensitive)));
+    let outputs = state.store.outputs(&stage).await?;
+    if outputs.is_empty() && !request.allow_missing && state.store.history(&stage).await?.is_empty()
+    {
+        let summary = format!("nothing has been applied to {stage}");
+        return Err(Diagnostic::error("stage_not_found", summary)
+            .with_help("Check the names against ListStages, or set `allow_missing`."));
+    }
+    let outputs = outputs
+        .into_iter()
+        .map(|(name, value)| (name, wire::value::encode(&value, sensitive)));
     Ok(pb::GetOutputsResponse {
         outputs: outputs.collect(),
     })
-}
-
-pub async fn list_history(
-    engine: &Engine,
-    request: pb::ListHistoryRequest,
-) -> Result<BoxStream<'static, Result<pb::ListHistoryResponse, Diagnostic>>, Diagnostic> {
-    let (state, stage) = locate_state(engine, request.scope).await?;
-    let store = state.store.clone();
-    let mut entries = store.history(&stage).await?;
-    if request.limit > 0 {
-        entries.truncate(request.limit as usize);
-    }
-    let with_changes = stream::iter(entries).then(move |entry| {
-        let (store, stage) = (store.clone(), stage.clone());
-        async move {
-            Ok(state::history(
-                &entry,
-                &store.changes(&stage, entry.version).await?,
-            ))
-        }
-    });
-    Ok(with_changes.boxed())
 }

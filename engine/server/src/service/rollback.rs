@@ -1,10 +1,10 @@
 //! Finds and loads the earlier configuration that a rollback plans.
 
+use purlin_lang::VariableArgument;
 use purlin_model::hosting::Phase;
 use purlin_model::plan::Goal;
-use purlin_model::store::{Store, StoredPlan};
+use purlin_model::store::{PlanFiles, Store, StoredPlan};
 use purlin_model::{Diagnostic, StageId};
-use purlin_proto::v1 as pb;
 
 use super::configuration::Configuration;
 use super::planning::Loaded;
@@ -12,13 +12,30 @@ use super::queries;
 use super::runs::Run;
 use crate::wire::request::{self, Scope};
 
+/// Where a rollback's files say which version it goes back to. No real file has a NUL in its name.
+const VERSION_NOTE: &str = "\0rollback/version";
+
+pub fn note_version(files: &mut PlanFiles, version: u64) {
+    files.insert(
+        VERSION_NOTE.to_owned(),
+        version.to_string().as_bytes().into(),
+    );
+}
+
+/// 0 for any plan but a rollback.
+pub fn version_of(stored: &StoredPlan) -> u64 {
+    let note = stored.files.get(VERSION_NOTE);
+    let version = note.and_then(|note| str::from_utf8(note).ok()?.parse().ok());
+    version.unwrap_or_default()
+}
+
 /// Also moves `scope` among the files of that version.
 pub async fn load(
     run: &Run,
     scope: &mut Scope,
     phase: Option<Phase>,
     version: u64,
-    variables: Vec<pb::VariableArgument>,
+    variables: Vec<VariableArgument>,
 ) -> Result<Loaded, Diagnostic> {
     let state = run.engine.state()?;
     let stage = queries::stage(state, scope).await?;
@@ -26,7 +43,7 @@ pub async fn load(
     let today = Configuration::from_disk(&scope.caller);
     scope.caller = run.enter_earlier(&earlier, &scope.caller, phase).await?;
 
-    let inputs = request::variables(variables, &scope.caller)?;
+    let inputs = request::inputs(variables, &scope.caller)?;
     let mut configuration = Configuration::from_plan(&scope.caller, &earlier);
     let (variables, found) = configuration.variables_of(&earlier.plan, &inputs);
     configuration.diagnostics.extend(found);

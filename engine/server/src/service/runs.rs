@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures_util::{FutureExt, StreamExt, stream};
 use purlin_core::{Clock, Context, Interrupt, Limits};
 use purlin_model::event::Outcome;
-use purlin_model::plan::Goal;
+use purlin_model::plan::Plan;
 use purlin_model::policy::User;
 use purlin_model::store::Store;
-use purlin_model::{Diagnostic, Diagnostics, PlanId, RunId, StageId};
+use purlin_model::{Diagnostic, Diagnostics, RunId};
 use purlin_proto::v1 as pb;
 use purlin_store::Journal;
 use tokio::runtime::Handle;
@@ -201,7 +201,8 @@ impl Drop for Listener {
     }
 }
 
-/// Starts a run that reports through events, from `run_started` to `done`.
+/// Starts a run that reports through events, from `run_started` to `done`. Whatever engine.proto
+/// says is refused with a status must have been checked before.
 pub fn stream(
     engine: &Arc<Engine>,
     user: User,
@@ -234,17 +235,16 @@ pub fn unannounced(
 pub fn journaled(
     engine: &Arc<Engine>,
     user: User,
-    plan: PlanId,
-    (stage, goal): (StageId, Goal),
+    plan: &Plan,
     work: impl AsyncFnOnce(&Run) -> Result<Outcome, Diagnostics> + Send + 'static,
 ) -> Reply<Replies<pb::Events>> {
     let store = engine.state().map_err(status)?.disk.clone();
     let run = Run::begin(engine, user)?;
     let journal = Journal {
         run: run.id,
-        stage,
-        plan,
-        goal,
+        stage: plan.stage.clone(),
+        plan: plan.id,
+        goal: plan.goal,
         actor: run.user.id.clone(),
         started_at: System.now(),
         ended: None,

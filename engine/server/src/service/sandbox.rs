@@ -6,8 +6,9 @@ use purlin_model::store::Snapshot;
 use purlin_model::{Diagnostic, Diagnostics};
 use purlin_proto::v1::{self as pb, event::Event as Sent};
 
-use super::planning;
+use super::orders::{self, Order, Planning, Task};
 use super::runs::Run;
+use super::{Engine, planning};
 use crate::wire::value::{self, Sensitive};
 use crate::wire::{self, Malformed};
 
@@ -18,19 +19,20 @@ pub enum Rehearsal {
     Apply,
 }
 
-pub async fn sandbox(run: &Run, request: pb::SandboxRequest) -> Result<Outcome, Diagnostics> {
-    let plan = wire::required(request.plan, "plan").map_err(Diagnostic::from)?;
-    if plan.edit.is_some() || plan.state_import.is_some() {
-        return Err(
-            Diagnostic::from(Malformed::new("a sandbox cannot edit or import state")).into(),
-        );
-    }
+pub async fn admit(
+    engine: &Engine,
+    request: pb::SandboxRequest,
+) -> Result<(Order, Planning, Rehearsal), Diagnostic> {
+    let admitted = orders::admit(engine, wire::required(request.plan, "plan")?).await?;
+    let (order, Task::Plan(planning)) = admitted else {
+        return Err(Malformed::new("a sandbox cannot edit or import state").into());
+    };
     let rehearsal = if request.apply {
         Rehearsal::Apply
     } else {
         Rehearsal::Plan
     };
-    planning::create_plan(run, plan, Some(rehearsal)).await
+    Ok((order, *planning, rehearsal))
 }
 
 pub async fn rehearse(

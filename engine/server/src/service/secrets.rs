@@ -5,7 +5,7 @@ use purlin_model::policy::User;
 use purlin_proto::v1 as pb;
 
 use super::stacks::Purpose;
-use super::{Engine, governing, queries};
+use super::{Engine, governing, queries, stages};
 use crate::wire::request;
 
 pub async fn set(
@@ -16,10 +16,10 @@ pub async fn set(
     // A stack with no name must keep the one that its secret is stored under.
     let scope = request::scope(request.scope)?;
     let stage = queries::stage_for(engine.state()?, &scope, Purpose::Plan).await?;
-    let set = governing::of(engine, user)?.set_secret(stage, request.name, &request.value);
-    Ok(pb::SetSecretResponse {
-        version: set.await?,
-    })
+    let set = governing::of(engine, user)?.set_secret(stage.clone(), request.name, &request.value);
+    let version = set.await?;
+    stages::keep_listed(&**engine.store()?, &stage).await?;
+    Ok(pb::SetSecretResponse { version })
 }
 
 pub async fn list(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use purlin_core::{Context, Limits, Source, TestEvent, TestHost, TestRequest};
-use purlin_lang::{Config, Files, TestCase, TestRun};
+use purlin_lang::{Config, Files, TestCase, TestRun, VariableArgument};
 use purlin_model::event::Outcome;
 use purlin_model::store::PlanFiles;
 use purlin_model::{Diagnostics, StageId};
@@ -15,7 +15,8 @@ use super::runs::Run;
 use crate::caller::Caller;
 use crate::files::DiskFiles;
 use crate::locked;
-use crate::wire::{self, request};
+use crate::wire;
+use crate::wire::request::{self, Scope};
 
 /// The stages that running suites are using.
 #[derive(Default)]
@@ -27,8 +28,13 @@ struct Host<'a> {
     reserved: Mutex<Vec<StageId>>,
 }
 
-pub async fn test(run: &Run, request: pb::TestRequest) -> Result<Outcome, Diagnostics> {
-    let scope = request::scope(request.scope)?;
+/// `scope` and `variables` were taken out of the request.
+pub async fn test(
+    run: &Run,
+    scope: Scope,
+    variables: Vec<VariableArgument>,
+    request: pb::TestRequest,
+) -> Result<Outcome, Diagnostics> {
     let state = run.engine.state()?;
     Configuration::from_disk(&scope.caller).require_local()?;
     let context = run.context(state.store.clone(), &scope.caller, Limits::default());
@@ -38,7 +44,7 @@ pub async fn test(run: &Run, request: pb::TestRequest) -> Result<Outcome, Diagno
         stage: scope.stage,
         test_folder: folder(&request.test_directory).to_owned(),
         filters: request.filters,
-        variables: request::variables(request.variables, &scope.caller)?,
+        variables: request::inputs(variables, &scope.caller)?,
         verbose: request.verbose,
         clean_up: request.clean_up,
     };

@@ -67,10 +67,11 @@ pub async fn receive(
         }
     }
     let store = &engine.state()?.disk;
-    let stages = store.receive_stack(parcel, admit, entry).await?;
+    let (stages, already_there) = store.receive_stack(parcel, admit, entry).await?;
     Ok(pb::ReceiveStackResponse {
         stack: (stages.first().map(|id| id.stack.clone())).unwrap_or_default(),
         stages: stages.into_iter().map(|id| id.stage).collect(),
+        already_there,
     })
 }
 

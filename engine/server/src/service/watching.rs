@@ -23,7 +23,7 @@ pub async fn list(
     let store = &engine.state()?.disk;
     let journals = match filter.run_id.as_str() {
         "" => store.journals().await?,
-        id => Vec::from_iter(store.journal(request::id(id, "run_id")?).await?),
+        id => Vec::from_iter(store.journal(request::id(id, "run")?).await?),
     };
     let is = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
     let wanted = |run: &Journal| {
@@ -37,13 +37,14 @@ pub async fn list(
     for journal in (journals.into_iter().filter(wanted)).take(limit.unwrap_or(usize::MAX)) {
         let (journal, outcome) = engine.journals.standing(store, journal).await?;
         if outcome.is_none() || !filter.active {
-            runs.push(summary(journal, outcome));
+            let refused_with = journal::refusal(store, &journal).await?;
+            runs.push(summary(journal, outcome, refused_with));
         }
     }
     Ok(runs)
 }
 
-fn summary(journal: Journal, outcome: Option<Outcome>) -> pb::RunSummary {
+fn summary(journal: Journal, outcome: Option<Outcome>, refused_with: String) -> pb::RunSummary {
     pb::RunSummary {
         run_id: journal.run.to_string(),
         stack: journal.stage.stack,
@@ -54,16 +55,21 @@ fn summary(journal: Journal, outcome: Option<Outcome>) -> pb::RunSummary {
         started_at_unix_ms: journal.started_at.0,
         ended_at_unix_ms: journal.ended.map_or(0, |end| end.at.0),
         outcome: (outcome.map_or(pb::Outcome::Running, wire::event::outcome)).into(),
+        refused_with,
     }
 }
 
 /// A run in a stage that the user may not see is as absent as it is from the list.
 pub async fn attach(engine: &Engine, user: &User, run: &str) -> Result<Pages, Diagnostic> {
     require_shared(engine)?;
-    let (store, run) = (&engine.state()?.disk, request::id(run, "run_id")?);
+    let (store, run) = (&engine.state()?.disk, request::id(run, "run")?);
     let found = store.journal(run).await?;
-    let found = found.filter(|journal| user.may(Role::Viewer, Some(&journal.stage)));
     let found = found.ok_or_else(|| journal::not_found(run))?;
+    if !user.may(Role::Viewer, Some(&found.stage)) {
+        let (governance, error) = (governing::of(engine, user)?, journal::not_found(run));
+        let entry = about_run(governance.entry(Act::Refused), run, Some(found.stage));
+        return Err(governance.refuse(entry, "Attach", error).await);
+    }
     engine.journals.replay(store, found).await
 }
 
@@ -83,7 +89,7 @@ pub async fn cancel(
     user: &User,
     request: pb::CancelRequest,
 ) -> Result<pb::CancelResponse, Diagnostic> {
-    let run: RunId = request::id(&request.run_id, "run_id")?;
+    let run: RunId = request::id(&request.run_id, "run")?;
     let Some(owner) = engine.runs.user_of(run) else {
         return Ok(pb::CancelResponse { was_running: false });
     };
@@ -91,31 +97,29 @@ pub async fn cancel(
     let is_own_plan = owner == user.id && stage.is_none();
     if !is_own_plan && !user.may(Role::Operator, stage.as_ref()) {
         let summary = format!("{} may not cancel that run", user.id);
-        return Err(Diagnostic::error("permission_denied", summary)
-            .with_help("Ask an operator of its stage."));
+        let error = Diagnostic::error("permission_denied", summary)
+            .with_help("Ask an operator of its stage.");
+        let governance = governing::of(engine, user)?;
+        let entry = about_run(governance.entry(Act::Refused), run, stage);
+        return Err(governance.refuse(entry, "Cancel", error).await);
     }
     // First, since a store that has failed must not keep a run going.
     engine.runs.cancel(run, request.abort);
-    if let Some(stage) = stage {
-        audit_cancel(engine, user, run, stage, request.abort).await?;
+    if stage.is_some() {
+        let governance = governing::of(engine, user)?;
+        let entry = about_run(governance.entry(Act::Cancelled), run, stage);
+        let entry = entry.with("abort", request.abort);
+        governance.store.governance().record(entry).await?;
     }
     Ok(pb::CancelResponse { was_running: true })
 }
 
-async fn audit_cancel(
-    engine: &Engine,
-    user: &User,
-    run: RunId,
-    stage: StageId,
-    abort: bool,
-) -> Result<(), Diagnostic> {
-    let governance = governing::of(engine, user)?;
-    let entry = AuditEntry {
+fn about_run(entry: AuditEntry, run: RunId, stage: Option<StageId>) -> AuditEntry {
+    AuditEntry {
         run: Some(run),
-        stage: Some(stage),
-        ..governance.entry(Act::Cancelled).with("abort", abort)
-    };
-    Ok(governance.store.governance().record(entry).await?)
+        stage,
+        ..entry
+    }
 }
 
 fn require_shared(engine: &Engine) -> Result<(), Diagnostic> {

@@ -130,7 +130,7 @@ fn stage(scope: Option<pb::Scope>) -> Result<Place, Status> {
 }
 
 fn plan(id: &str) -> Result<Place, Status> {
-    let id = request::id(id, "plan_id").map_err(|problem| status(problem.into()))?;
+    let id = request::id(id, "plan").map_err(status)?;
     Ok(Place::StageOfPlan(id))
 }
 

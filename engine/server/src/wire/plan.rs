@@ -13,10 +13,15 @@ use purlin_proto::v1::event::Event as Sent;
 use super::value::{self, Sensitive, encode_path};
 use super::{diagnostic, event, links, mode, text_or_empty};
 
-pub fn events(stored: &StoredPlan, sensitive: Sensitive) -> impl Iterator<Item = Sent> {
+pub fn events(
+    stored: &StoredPlan,
+    rollback_version: u64,
+    sensitive: Sensitive,
+) -> impl Iterator<Item = Sent> {
     let summary = pb::PlanSummary {
         plan_id: stored.plan.id.to_string(),
         digest: stored.digest.clone(),
+        rollback_version,
         applied_by_run: text_or_empty(stored.applied_by),
         ..summary(&stored.plan, sensitive)
     };
@@ -86,6 +91,7 @@ fn summary(plan: &Plan, sensitive: Sensitive) -> pb::PlanSummary {
         created_at_unix_ms: plan.created_at.0,
         outputs: outputs.collect(),
         has_changes: plan.has_changes(),
+        needs_another_round: plan.needs_another_round(),
         problems: plan.entries.iter().filter_map(Entry::problem).count() as u64,
         counts: Some(counts(PlanCounts::of(&plan.entries))),
         ..Default::default()

@@ -25,6 +25,8 @@ pub struct Scope {
     pub stack: Option<String>,
     pub stage: String,
     pub caller: Arc<Caller>,
+    /// Empty if the caller has sent none.
+    pub bundle: String,
 }
 
 impl From<Malformed> for Diagnostic {
@@ -33,7 +35,7 @@ impl From<Malformed> for Diagnostic {
             "invalid_request",
             format!("the request is invalid: {problem}"),
         )
-        .with_help("Check that the client and the engine come from the same release.")
+        .with_help("The comments in purlin/v1/*.proto, which reflection serves too, say what each field takes.")
     }
 }
 
@@ -45,6 +47,7 @@ pub fn scope(scope: Option<pb::Scope>) -> Result<Scope, Diagnostic> {
     stack
         .iter()
         .try_for_each(|name| check_name("stack", name))?;
+    let bundle = scope.caller.as_ref().map(|sent| sent.bundle.clone());
     let caller = caller(scope.caller)?;
     if stack.is_none() && caller.place != Place::Disk {
         return Err(Malformed::new("`scope` has neither a `stack` nor a `working_dir`").into());
@@ -53,6 +56,7 @@ pub fn scope(scope: Option<pb::Scope>) -> Result<Scope, Diagnostic> {
         stack,
         stage,
         caller,
+        bundle: bundle.unwrap_or_default(),
     })
 }
 
@@ -120,8 +124,17 @@ pub fn address<A: FromStr<Err: Display>>(text: &str) -> Result<A, Diagnostic> {
     })
 }
 
-pub fn id<I: FromStr>(text: &str, field: &str) -> Decoded<I> {
-    (text.parse()).map_err(|_| Malformed(format!("`{field}` is not a UUID")))
+/// `of` is "plan" or "run".
+pub fn id<I: FromStr>(text: &str, of: &str) -> Result<I, Diagnostic> {
+    required(non_empty(text.to_owned()), &format!("{of}_id"))?;
+    text.parse().map_err(|_| {
+        Diagnostic::error("invalid_id", format!("that is not the id of a {of}"))
+            .with_help("An id is a UUID. Give all 36 characters of it.")
+    })
+}
+
+pub fn digest(text: &str) -> Decoded<&str> {
+    required(Some(text).filter(|text| !text.is_empty()), "digest")
 }
 
 pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diagnostic> {
@@ -209,12 +222,9 @@ pub fn state_edit(request: &pb::CreatePlanRequest) -> Result<StateEdit, Diagnost
     )
 }
 
-/// Takes the import and its variables out of a request.
-pub fn state_import(
-    request: &mut pb::CreatePlanRequest,
-) -> Result<(pb::StateImport, Vec<pb::VariableArgument>), Diagnostic> {
+/// Takes the import out of a request that has no variables any more.
+pub fn state_import(request: &mut pb::CreatePlanRequest) -> Result<pb::StateImport, Diagnostic> {
     let import = required(request.state_import.take(), "state_import")?;
-    let variables = std::mem::take(&mut request.variables);
     let bare = pb::CreatePlanRequest {
         scope: request.scope.clone(),
         goal: pb::Goal::Import.into(),
@@ -226,10 +236,10 @@ pub fn state_import(
             Malformed::new("an import takes no other goal, and no planning options").into(),
         );
     }
-    Ok((import, variables))
+    Ok(import)
 }
 
-fn answers(sent: &[pb::Answer]) -> Result<BTreeMap<Address, Answer>, Diagnostic> {
+pub fn answers(sent: &[pb::Answer]) -> Result<BTreeMap<Address, Answer>, Diagnostic> {
     let mut answers = BTreeMap::new();
     for sent in sent {
         let answer = match required(sent.answer.clone(), "Answer.answer")? {
@@ -255,8 +265,18 @@ pub fn variables(
     sent: Vec<pb::VariableArgument>,
     caller: &Caller,
 ) -> Result<VariableInputs, Diagnostic> {
-    use pb::variable_argument::{Argument, Assignment, VariableFile};
-    let mut inputs = VariableInputs::default();
+    inputs(arguments(sent)?, caller)
+}
+
+/// Adds the caller's `TF_VAR_*`.
+pub fn inputs(
+    arguments: Vec<VariableArgument>,
+    caller: &Caller,
+) -> Result<VariableInputs, Diagnostic> {
+    let mut inputs = VariableInputs {
+        arguments,
+        ..VariableInputs::default()
+    };
     for (name, value) in &caller.environment {
         let Some(name) = name.to_str().and_then(|name| name.strip_prefix("TF_VAR_")) else {
             continue;
@@ -270,18 +290,24 @@ pub fn variables(
         })?;
         inputs.environment.push((name.to_owned(), text.to_owned()));
     }
-    for sent in sent {
-        let argument = match required(sent.argument, "VariableArgument.argument")? {
-            Argument::Assignment(Assignment { name, text }) => {
-                VariableArgument::Assignment { name, text }
-            }
-            Argument::File(VariableFile { name, content }) => {
-                VariableArgument::File { name, content }
-            }
-        };
-        inputs.arguments.push(argument);
-    }
     Ok(inputs)
+}
+
+pub fn arguments(sent: Vec<pb::VariableArgument>) -> Decoded<Vec<VariableArgument>> {
+    use pb::variable_argument::{Argument, Assignment, VariableFile};
+    let decode = |sent: pb::VariableArgument| {
+        Ok(
+            match required(sent.argument, "VariableArgument.argument")? {
+                Argument::Assignment(Assignment { name, text }) => {
+                    VariableArgument::Assignment { name, text }
+                }
+                Argument::File(VariableFile { name, content }) => {
+                    VariableArgument::File { name, content }
+                }
+            },
+        )
+    };
+    sent.into_iter().map(decode).collect()
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! Rows and history, for clients.
 
+use std::collections::BTreeMap;
+
 use purlin_model::row::{Generation, Origin, Row, RowStatus};
 use purlin_model::store::{HistoryEntry, RowChange};
 use purlin_model::{Address, Value};
 use purlin_proto::v1 as pb;
 
 use super::value::{self, Sensitive};
-use super::{event, mode, plan};
+use super::{event, mode, plan, text_or_empty};
 
 pub fn row_summary(address: &Address, row: &Row) -> pb::Row {
     pb::Row {
@@ -56,11 +58,19 @@ fn made_by(origin: &Origin, made: &Value, sensitive: Sensitive) -> pb::Generatio
     }
 }
 
-pub fn history(entry: &HistoryEntry, changes: &[RowChange]) -> pb::ListHistoryResponse {
+/// `moves` are as in a plan.
+pub fn history(
+    entry: &HistoryEntry,
+    changes: &[RowChange],
+    moves: &BTreeMap<Address, Address>,
+) -> pb::ListHistoryResponse {
+    let destinations = BTreeMap::from_iter(moves.iter().map(|(to, from)| (from, to)));
     let change = |change: &RowChange| pb::list_history_response::RowChange {
         address: change.address.to_string(),
         action: plan::action(change.action).into(),
         status: change.status.map(status).unwrap_or_default().into(),
+        moved_from: text_or_empty(moves.get(&change.address)),
+        moved_to: text_or_empty(destinations.get(&change.address)),
     };
     pb::ListHistoryResponse {
         version: entry.version,
@@ -71,6 +81,7 @@ pub fn history(entry: &HistoryEntry, changes: &[RowChange]) -> pb::ListHistoryRe
         goal: plan::goal(entry.run.goal).into(),
         outcome: (entry.outcome.map_or(pb::Outcome::Running, event::outcome)).into(),
         changes: changes.iter().map(change).collect(),
+        ..Default::default()
     }
 }
 

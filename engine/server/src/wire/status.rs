@@ -11,19 +11,26 @@ pub fn status(mut failure: Diagnostic) -> Status {
     for text in [&mut parts.summary, &mut parts.detail, &mut parts.help] {
         text.truncate(text.floor_char_boundary(MAX_STATUS_TEXT_BYTES));
     }
-    let code = match failure.code.as_str() {
-        "not_in_state" => Code::NotFound,
-        "internal_error" => Code::Internal,
+    let code = code_of(&failure.code);
+    super::diagnostic::failure(&Diagnostics::from(failure)).into_status(code)
+}
+
+/// engine.proto has this table, for clients.
+fn code_of(code: &str) -> Code {
+    match code {
         "unauthenticated" => Code::Unauthenticated,
         "not_administrator" | "not_approver" | "self_approval" => Code::PermissionDenied,
         "permission_denied" | "local_only" => Code::PermissionDenied,
+        "stack_required" | "conflicting_answers" => Code::InvalidArgument,
+        "reserved_variable" | "limit_exceeded" => Code::InvalidArgument,
+        _ if code.starts_with("invalid_") => Code::InvalidArgument,
+        "not_in_state" | "bundle_missing" | "secret_missing" | "variable_missing" => Code::NotFound,
+        _ if code.ends_with("_not_found") => Code::NotFound,
+        _ if code.starts_with("too_many_") => Code::ResourceExhausted,
         "engine_stopping" | "issuer_unreachable" => Code::Unavailable,
-        code if code.ends_with("_not_found") => Code::NotFound,
-        code if code.starts_with("too_many_") => Code::ResourceExhausted,
-        code if code.starts_with("invalid_") => Code::InvalidArgument,
+        "internal_error" => Code::Internal,
         _ => Code::FailedPrecondition,
-    };
-    super::diagnostic::failure(&Diagnostics::from(failure)).into_status(code)
+    }
 }
 
 #[cfg(test)]
@@ -31,15 +38,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn whatever_is_missing_is_not_found() {
-        for code in [
-            "not_in_state",
-            "plan_not_found",
-            "run_not_found",
-            "token_not_found",
-        ] {
-            let status = status(Diagnostic::error(code, ""));
-            assert_eq!((status.code(), status.message()), (Code::NotFound, code));
+    fn each_error_has_the_code_that_the_protocol_states() {
+        let protocol = include_str!("../../../../proto/purlin/v1/engine.proto");
+        let rows = (protocol.lines()).filter_map(|line| line.strip_prefix("//   "));
+        let rows = Vec::from_iter(rows.filter_map(|row| row.split(',').next()?.split_once(' ')));
+        assert_eq!(rows.len(), 8);
+        for (stated, errors) in rows {
+            for error in errors.split_whitespace().map(|it| it.replace('*', "any")) {
+                let status = status(Diagnostic::error(error.as_str(), ""));
+                let found = format!("{:?}", status.code()).to_uppercase();
+                assert_eq!(
+                    (found, status.message()),
+                    (stated.replace('_', ""), &*error)
+                );
+            }
         }
     }
 }

@@ -278,8 +278,8 @@ async fn a_moved_stack_is_whole_in_one_store_and_frozen_in_the_other() {
         code(receive(parcel[..99].to_vec()).await),
         "invalid_transfer"
     );
-    assert_eq!(receive(parcel).await.unwrap(), [stage()]);
-    assert_eq!(code(receive(send().await.unwrap()).await), "ok");
+    assert_eq!(receive(parcel).await.unwrap(), (vec![stage()], false));
+    assert!(receive(send().await.unwrap()).await.unwrap().1);
     shared.verify().await.unwrap();
     assert_eq!(
         shared.history(&stage()).await,
