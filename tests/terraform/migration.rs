@@ -359,3 +359,64 @@ fn a_module_key_that_looks_like_a_template_survives_both_moves() {
     sandbox.write("terraform.tfstate", sandbox.ok("state export").stdout);
     ok(&sandbox, Sandbox::tofu, "plan -detailed-exitcode");
 }
+
+/// All that `show -json` says of what becomes of each object, and why.
+fn fates(sandbox: &Sandbox, tool: Tool) -> Vec<String> {
+    ok(sandbox, tool, "plan -out=next.plan");
+    let shown: Value = serde_json::from_str(&ok(sandbox, tool, "show -json next.plan")).unwrap();
+    let fate = |c: &Value| {
+        let (from, to, why) = (&c["previous_address"], &c["address"], &c["action_reason"]);
+        format!("{from} {to} {} {why}", c["change"]["actions"])
+    };
+    let mut all = Vec::from_iter(
+        shown["resource_changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(fate),
+    );
+    all.sort();
+    all
+}
+
+#[test]
+fn moves_that_end_at_nothing_declared_and_imports_are_planned_as_opentofu_plans_them() {
+    let data =
+        |name: &str, body: &str| format!("resource \"terraform_data\" {name:?} {{ {body} }}\n");
+    let moved = |from: &str, to: &str| format!("moved {{\nfrom = {from}\nto = {to}\n}}\n");
+    let removed = |from: &str, destroy: bool, body: &str| {
+        format!("removed {{\nfrom = {from}\nlifecycle {{ destroy = {destroy} }}\n{body}\n}}\n")
+    };
+    let before = ["kept", "plain", "hooked"]
+        .map(|name| data(name, ""))
+        .concat()
+        + &data("pair", "count = 2")
+        + r#"module "a" { source = "./m" }"#;
+    let sandbox = Sandbox::with(&before);
+    sandbox.write("m/main.tf", data("inner", ""));
+    ok(&sandbox, Sandbox::tofu, "init");
+    ok(&sandbox, Sandbox::tofu, "apply -auto-approve");
+    sandbox.ok("state import terraform.tfstate");
+
+    let farewell = "provisioner \"local-exec\" {\nwhen = destroy\ncommand = \"touch bye\"\n}";
+    let after = [
+        moved("terraform_data.kept", "terraform_data.handed"),
+        removed("terraform_data.handed", false, ""),
+        removed("terraform_data.plain", false, ""),
+        moved("terraform_data.hooked", "terraform_data.last"),
+        removed("terraform_data.last", true, farewell),
+        moved("terraform_data.pair", "terraform_data.one"),
+        data("one", "count = 1"),
+        moved("module.a", "module.b"),
+        removed("module.b", false, ""),
+        "import {\nto = random_integer.n\nid = \"2,1,3\"\n}\n".to_owned(),
+        "resource \"random_integer\" \"n\" {\nmin = 1\nmax = 3\n}\n".to_owned(),
+    ];
+    sandbox.write("main.tf", after.concat());
+    ok(&sandbox, Sandbox::tofu, "init");
+    let theirs = fates(&sandbox, Sandbox::tofu);
+    sandbox.init();
+    assert_eq!(fates(&sandbox, Sandbox::purlin), theirs);
+    sandbox.apply().says("2 destroyed");
+    assert!(sandbox.exists("bye"));
+}

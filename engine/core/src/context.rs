@@ -172,6 +172,8 @@ pub struct PlanOptions {
     pub describable: bool,
     /// Link the ids in `answers`, and change nothing else.
     pub link_only: bool,
+    /// For [`Goal::Rollback`]: the version whose configuration is planned.
+    pub rollback_version: u64,
     /// For [`Goal::Invoke`].
     pub invoke: Option<Address>,
     pub lockfile: Option<Lockfile>,

@@ -116,14 +116,19 @@ impl<'a> Reasons<'a> {
                 "triggered" => "replace_by_triggers",
                 _ => "replace_because_cannot_update",
             },
-            (Effect::Delete, "orphan") => self.of_orphan(change.name.as_ref()?)?,
+            (Effect::Delete | Effect::Forget, "orphan" | "removed" | "retained") => {
+                self.of_orphan(change.name.as_ref()?, !change.former_address.is_empty())?
+            }
             _ => return None,
         })
     }
 
-    fn of_orphan(&self, name: &ObjectName) -> Option<&'static str> {
+    fn of_orphan(&self, name: &ObjectName, moved: bool) -> Option<&'static str> {
         let Some(block) = self.blocks.get(&*name.block.as_ref()?.address) else {
-            return Some("delete_because_no_resource_config");
+            return Some(match moved {
+                true => "delete_because_no_move_target",
+                false => "delete_because_no_resource_config",
+            });
         };
         let module_stays = (name.modules.last()).is_none_or(|module| self.modules.contains(module));
         Some(match (&name.key, &block.count, &block.for_each) {

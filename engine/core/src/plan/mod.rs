@@ -39,6 +39,7 @@ mod removals;
 mod repair;
 mod resource;
 mod restoration;
+mod rollback;
 mod routes;
 mod selection;
 mod sources;
@@ -229,7 +230,11 @@ async fn run_stages<'a, R>(
     let selection = Selection::resolve(session, &blocks, outline, &rows, &restoration, options)?;
     // A destroy follows renames too, or it would look for a row's protection in the wrong block.
     let renames = match options.evaluates_outputs() || options.goal == Goal::Destroy {
-        true => selection.admit(Renames::resolve(session.config, &blocks, outline, &rows)?)?,
+        true => {
+            let back = rollback::way_back(session, options, outline, &rows).await?;
+            let renames = Renames::resolve_after(session.config, &blocks, outline, &rows, &back);
+            selection.admit(renames?)?
+        }
         false => Renames::default(),
     };
     let relocations = renames.relocate(&mut rows);

@@ -20,6 +20,17 @@ pub(super) struct Renames {
     routes: Routes,
     /// The addresses that those rows leave.
     vacated: BTreeSet<Address>,
+    /// Rows whose moves lead to a `removed` block that keeps objects, by their stored address.
+    spared: BTreeSet<Address>,
+}
+
+/// Where a row's moves lead.
+enum Destination {
+    /// The first declared address on the way, and how many moves away it is.
+    Claimed(usize, Address),
+    /// Nothing on the way is declared, and what becomes of the row is decided here.
+    Removed(Address),
+    Nowhere,
 }
 
 /// The key that takes the place of `key` when `count` has come or gone.
@@ -60,8 +71,12 @@ impl Tracer<'_> {
         Some(at.with_key(implied_key(block.keying(), &at.key)?))
     }
 
-    /// The first declared address on the way from `from`, and how many moves away it is.
-    fn claimant(&self, from: &Address) -> Result<Option<(usize, Address)>, Diagnostic> {
+    fn keeps(&self, at: &Address) -> bool {
+        self.config.removal_destroys(&at.resource) == Some(false)
+    }
+
+    fn destination(&self, from: &Address) -> Result<Destination, Diagnostic> {
+        let mut kept_at = None;
         let mut visited = BTreeSet::from([from.clone()]);
         let mut at = from.clone();
         let mut taken = BTreeSet::new();
@@ -78,8 +93,13 @@ impl Tracer<'_> {
                 self.outline.declares(&next),
                 self.routes.next(&next, &taken),
             ) {
-                (Some(false), _) => at = next,
-                (Some(true), _) | (None, None) => return Ok(Some((visited.len(), next))),
+                (Some(false), _) => {
+                    let passed = std::mem::replace(&mut at, next);
+                    kept_at = kept_at.or(Some(passed).filter(|passed| self.keeps(passed)));
+                }
+                (Some(true), _) | (None, None) => {
+                    return Ok(Destination::Claimed(visited.len(), next));
+                }
                 (None, Some((_, beyond))) => {
                     let summary = format!("{from} may move to {next} or on to {beyond}");
                     return Err(invalid(summary)
@@ -88,7 +108,13 @@ impl Tracer<'_> {
                 }
             }
         }
-        Ok(None)
+        // A row never passes a block that would keep its object.
+        let end = kept_at.unwrap_or(at);
+        let leaves = !taken.is_empty() && end != *from && end.resource.kind == from.resource.kind;
+        Ok(match leaves {
+            true => Destination::Removed(end),
+            false => Destination::Nowhere,
+        })
     }
 }
 
@@ -116,9 +142,14 @@ impl Renames {
             aliased: aliased.collect(),
         };
         let mut candidates = BTreeMap::<Address, BTreeSet<(usize, &Address)>>::new();
+        let mut leaving = Vec::new();
         for from in rows.keys() {
-            if let Some((distance, to)) = tracer.claimant(from)? {
-                candidates.entry(to).or_default().insert((distance, from));
+            match tracer.destination(from)? {
+                Destination::Claimed(distance, to) => {
+                    candidates.entry(to).or_default().insert((distance, from));
+                }
+                Destination::Removed(to) => leaving.push((from, to)),
+                Destination::Nowhere => {}
             }
         }
         // A row moves only into an empty address, which may be one that has just been vacated.
@@ -138,11 +169,64 @@ impl Renames {
             arrivals.insert(to.clone(), from.clone());
             empty.push(from);
         }
+        // The end of the way has the `removed` block, provisioners and protection that apply.
+        let mut spared = BTreeSet::new();
+        for (from, to) in leaving {
+            let declared = outline.declares(from);
+            if declared != Some(true) && tracer.keeps(&to) {
+                spared.insert(from.clone());
+            }
+            if declared == Some(false) && !rows.contains_key(&to) {
+                arrivals.entry(to).or_insert_with(|| from.clone());
+            }
+        }
         Ok(Self {
             vacated: arrivals.values().cloned().collect(),
             arrivals,
             routes,
+            spared,
         })
+    }
+
+    /// As [`Self::resolve`], for rows that first go `back` to an earlier address, given by their
+    /// stored one.
+    pub fn resolve_after(
+        config: &Config,
+        blocks: &Blocks<'_>,
+        outline: &Outline<'_>,
+        rows: &Rows,
+        back: &BTreeMap<Address, Address>,
+    ) -> Result<Self, Diagnostic> {
+        if back.is_empty() {
+            return Self::resolve(config, blocks, outline, rows);
+        }
+        let earlier = |stored| back.get(stored).unwrap_or(stored).clone();
+        let mut stored_at = BTreeMap::from_iter(rows.keys().map(|at| (earlier(at), at.clone())));
+        let onward = Self::resolve(config, blocks, outline, &stored_at)?;
+        let spared = onward
+            .spared
+            .iter()
+            .map(|at| stored_at[at].clone())
+            .collect();
+        let moving =
+            (onward.pending()).filter_map(|(from, to)| Some((to.clone(), stored_at.remove(from)?)));
+        let mut arrivals = BTreeMap::from_iter(moving);
+        arrivals.extend(stored_at);
+        arrivals.retain(|to, from| to != from);
+        Ok(Self {
+            vacated: arrivals.values().cloned().collect(),
+            arrivals,
+            routes: onward.routes,
+            spared,
+        })
+    }
+
+    /// What `removed` blocks say of a row, even if it could not move to the one that keeps it.
+    pub fn removal_destroys(&self, config: &Config, address: &Address) -> Option<bool> {
+        match (self.spared).contains(self.former_address(address).unwrap_or(address)) {
+            true => Some(false),
+            false => config.removal_destroys(&address.resource),
+        }
     }
 
     /// Exactly these moves, each a former address by its new one.
@@ -175,6 +259,7 @@ impl Renames {
     pub fn postponed(self) -> Self {
         Self {
             routes: self.routes,
+            spared: self.spared,
             ..Self::default()
         }
     }

@@ -73,7 +73,7 @@ pub(super) fn leaves_orphan_open(planner: &Planner<'_>, address: &Address) -> bo
     let config = planner.session.config;
     config.asks_if_orphaned()
         && planner.options.goal != Goal::Destroy
-        && config.removal_destroys(&address.resource).is_none()
+        && planner.renames.removal_destroys(config, address).is_none()
 }
 
 /// Whether a person has yet to say what becomes of an undeclared address.

@@ -75,7 +75,7 @@ async fn fate(
         .stored_schema(address, &stored.current.origin)
         .await?;
     let chosen = questions::chosen(planner, address);
-    let by_block = session.config.removal_destroys(&address.resource);
+    let by_block = planner.renames.removal_destroys(session.config, address);
     // A `retain` that is written but not yet applied counts too.
     let retained = stored.current.protection.retain
         || planner

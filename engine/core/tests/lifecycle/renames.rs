@@ -195,3 +195,80 @@ fn a_declared_row_never_moves_to_an_instance_that_turns_out_not_to_exist() {
     let run = w.apply("A {}; E { v = 0 }; B { count = E.out }; moved { from = A; to = B }");
     run.calls("").rows("A1 created, E1 created");
 }
+
+fn keeping(name: char) -> String {
+    format!("removed {{ from = {name}; lifecycle {{ destroy = false }} }}")
+}
+
+#[test]
+fn a_removed_block_anywhere_on_a_rows_way_keeps_its_object() {
+    let way = "moved { from = A; to = B }; moved { from = B; to = E }";
+    for name in ['A', 'B', 'E'] {
+        let mut w = World::new();
+        w.apply("A {}");
+        let run = w.apply(&format!("{way}; {}", keeping(name)));
+        run.planned(&format!("{name} (-)")).calls("").rows("");
+    }
+}
+
+#[test]
+fn a_row_that_cannot_reach_its_removed_block_is_kept_all_the_same() {
+    let mut w = World::new();
+    w.apply("A {}; B {}");
+    let run = w.apply(&format!("moved {{ from = A; to = B }}; {}", keeping('B')));
+    run.planned("A (-), B (-)").calls("");
+}
+
+#[test]
+fn only_the_instance_that_moves_to_a_removed_block_is_kept() {
+    let mut w = World::new();
+    w.apply("A { count = 2 }");
+    let run = w.apply(&format!(
+        "moved {{ from = A[0]; to = B }}; {}",
+        keeping('B')
+    ));
+    run.planned("A[1] -, B (-)").calls("D(A1[1])");
+}
+
+#[test]
+fn a_declared_row_stays_although_its_address_once_moved_to_a_removed_one() {
+    let mut w = World::new();
+    let config = format!("A {{}}; moved {{ from = A; to = B }}; {}", keeping('B'));
+    w.apply(&config);
+    w.apply(&config).planned("");
+    w.destroy().calls("D(A1)");
+}
+
+#[test]
+fn a_key_that_a_renamed_block_drops_has_that_blocks_protection() {
+    let mut w = World::new();
+    w.apply("A { count = 2 }");
+    let renamed =
+        "B { count = 1; lifecycle { prevent_destroy = true } }; moved { from = A; to = B }";
+    w.attempt(renamed).refused("policy_denied", "B");
+}
+
+#[test]
+fn a_rollback_undoes_every_later_rename() {
+    let mut w = World::new();
+    w.apply("A {}");
+    w.apply(A_TO_B);
+    let (from, to) = (w.address("B"), w.address("E"));
+    w.edit("E {}", purlin_core::StateEdit::Move { from, to });
+    let run = w.flags("-rollback=1").apply("A {}");
+    run.calls("U(A1)").warned("rename_undone", "A E");
+    w.flags("-rollback=1").apply("A {}").planned("");
+    w.flags("-rollback=2").apply(A_TO_B).calls("U(A1@B)");
+}
+
+#[test]
+fn a_rollback_is_refused_while_a_newer_object_has_the_earlier_address() {
+    let mut w = World::new();
+    w.apply("A {}");
+    w.apply(&format!("A {{}}; {A_TO_B}"));
+    let run = w.flags("-rollback=1").attempt("A {}");
+    run.refused("invalid_rollback", "A B");
+    let (from, to) = (w.address("A"), w.address("E"));
+    w.edit("A {}", purlin_core::StateEdit::Move { from, to });
+    w.flags("-rollback=1").apply("A {}").rows("A1 updated");
+}

@@ -6,7 +6,7 @@ use purlin_lang::Config;
 use purlin_model::check::{Check, CheckStatus, Checked, CheckedInstance};
 use purlin_model::inventory::{Inventory, Item};
 use purlin_model::object::Locator;
-use purlin_model::plan::{Change, Entry, Goal, Order, Plan, Work};
+use purlin_model::plan::{Action, Change, Entry, Goal, Order, Plan, Work};
 use purlin_model::{InstanceKey, KnownValue, Value};
 use purlin_proto::v1::{self as pb, Effect, fact::Fact};
 
@@ -161,11 +161,16 @@ fn effect(entry: &Entry, change: &Change) -> Effect {
         (_, Work::Remove { heir: Some(_) } | Work::Forget) => Effect::Forget,
         (_, Work::Create(_)) => Effect::Create,
         (_, Work::Run { .. }) if change.before.is_none() => Effect::Create,
+        (_, Work::Update(_)) if change.adopting && changes_nothing(change) => Effect::None,
         (_, Work::Update(_) | Work::Run { .. }) => Effect::Update,
         (_, Work::Read) => Effect::Read,
         (_, Work::Defer | Work::Ask(_) | Work::Blocked(_)) => Effect::Postpone,
         (_, Work::Keep(_) | Work::Known(_) | Work::Invoke(_)) => Effect::None,
     }
+}
+
+fn changes_nothing(change: &Change) -> bool {
+    change.changed_paths().is_empty() && change.bindings.values().all(|it| *it == Action::Noop)
 }
 
 fn import_id(entry: &Entry) -> Option<String> {

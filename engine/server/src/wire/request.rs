@@ -171,6 +171,7 @@ pub fn plan_options(request: &pb::CreatePlanRequest) -> Result<PlanOptions, Diag
         describable: request.describable,
         answers: answers(&request.answers)?,
         link_only: request.link_only,
+        rollback_version: request.rollback_version,
         invoke: non_empty(request.invoke.clone())
             .map(|text| address(&text))
             .transpose()?,

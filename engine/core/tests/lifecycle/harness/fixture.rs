@@ -76,6 +76,9 @@ impl Types {
                 }
                 ["-repair"] => (options.goal, options.refresh) = (Goal::Repair, Refresh::All),
                 ["-invoke", at] => (options.goal, options.invoke) = (Goal::Invoke, at.parse().ok()),
+                ["-rollback", to] => {
+                    (options.goal, options.rollback_version) = (Goal::Rollback, to.parse().unwrap())
+                }
                 ["-force"] => options.force = true,
                 ["-adopt"] => options.adopt = true,
                 ["-dev"] => options.dev = true,
