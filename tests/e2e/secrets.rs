@@ -136,3 +136,34 @@ fn a_value_that_becomes_sensitive_is_hidden_in_what_a_task_made_of_it() {
     sandbox.apply().never_says(MARKER);
     sandbox.ok("show").never_says(MARKER);
 }
+
+fn file_block(name: &str, arguments: &str) -> String {
+    format!("resource \"fs_file\" {name:?} {{\npath = \"f\"\n{arguments}\n}}\n")
+}
+
+#[test]
+fn what_one_row_calls_sensitive_stays_hidden_when_another_takes_its_object() {
+    let plain = file_block("b", "content = \"none\"");
+    let secret = file_block("a", &format!("content = sensitive({MARKER:?})"));
+    let copied = file_block("a", "source = sensitive(\"original\")");
+    let import = "import {\nto = fs_file.b\nid = \"f\"\n}";
+    for former in [secret, copied] {
+        let sandbox = Sandbox::with(&former);
+        sandbox.write("original", MARKER);
+        sandbox.apply();
+        for (more, flags) in [
+            ("", ""),
+            ("", "-json"),
+            ("", "-link=fs_file.b=f"),
+            (import, ""),
+            ("", "-stage=other -adopt"),
+        ] {
+            sandbox.write("main.tf", format!("{plain}{more}"));
+            let plan = sandbox.ok(&format!("plan {flags}"));
+            plan.says("fs_file.b").never_says(MARKER);
+        }
+        sandbox.apply().never_says(MARKER);
+        sandbox.ok("show").says("none");
+        sandbox.assert_plan_is_empty();
+    }
+}

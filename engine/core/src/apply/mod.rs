@@ -184,6 +184,7 @@ impl<'a> Run<'a> {
         stored: Snapshot,
     ) -> Self {
         let ledger = Ledger::new(session.context, plan, stored);
+        ledger.inspect(|rows| session.note_sensitive(rows));
         let by_block = (plan.entries).chunk_by(|a, b| a.address.resource == b.address.resource);
         Self {
             entries: (by_block.map(|all| (&all[0].address.resource, all))).collect(),

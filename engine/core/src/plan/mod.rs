@@ -253,6 +253,7 @@ async fn run_stages<'a, R>(
         true => unfinished::identify(session, &blocks, outline, &mut rows).await?,
         false => BTreeSet::new(),
     };
+    session.note_sensitive(&rows);
     let planner = Planner {
         session,
         blocks: &blocks,

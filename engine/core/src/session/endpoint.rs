@@ -12,7 +12,7 @@ use purlin_model::{Address, Diagnostic, Diagnostics, InstanceId, KnownValue, Pat
 
 use super::calling::{CHANGE_TIMEOUT, LOOK_TIMEOUT};
 use super::secrets::Unsealed;
-use super::{Fallible, Session, Slot, Target, conform};
+use super::{Fallible, Session, Slot, Target, conform, sensitivity};
 
 /// A provider, as seen by one generation of one resource.
 pub(crate) struct Endpoint<'a> {
@@ -68,7 +68,7 @@ impl<'a> Endpoint<'a> {
         let mut reply = self.look("read", call).await?;
         reply.diagnostics = reply.diagnostics.confined();
         let schema = &self.target.schema;
-        self.checked(reply, |mut finding, errors| {
+        let mut finding = self.checked(reply, |mut finding, errors| {
             if let Finding::Found {
                 object,
                 observed_inputs,
@@ -84,7 +84,9 @@ impl<'a> Endpoint<'a> {
                 });
             }
             finding
-        })
+        })?;
+        self.veil(query, &mut finding).await?;
+        Ok(finding)
     }
 
     pub async fn diff(&self, comparison: Comparison<'_>) -> Fallible<Diff> {
@@ -168,7 +170,11 @@ impl<'a> Endpoint<'a> {
             }
         };
         self.checked(reply, |converted, errors| {
-            conform::converted(&self.target.schema, stored, converted, errors)
+            let (mut new_inputs, mut new_object) =
+                conform::converted(&self.target.schema, stored, converted, errors);
+            let former = [inputs].into_iter().chain(object.map(|o| &*o.attributes));
+            sensitivity::carry_over(former, &mut new_inputs, new_object.as_mut());
+            (new_inputs, new_object)
         })
     }
 

@@ -8,6 +8,7 @@ mod ephemeral;
 mod fit;
 mod restating;
 mod secrets;
+mod sensitivity;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -60,6 +61,7 @@ pub(crate) struct Session<'a> {
     providers: RefCell<BTreeMap<ProviderSource, Shared<Arc<dyn Provider>>>>,
     connections: connections::Connections,
     secrets: std::cell::OnceCell<secrets::Secrets>,
+    sensitive: sensitivity::SensitiveObjects,
     slots: Semaphore,
 }
 
@@ -93,6 +95,7 @@ impl<'a> Session<'a> {
             providers: RefCell::default(),
             connections: Default::default(),
             secrets: Default::default(),
+            sensitive: Default::default(),
             slots: Semaphore::new(context.limits.parallelism.get()),
         }
     }

@@ -258,3 +258,13 @@ fn any_other_use_of_a_reference_is_refused() {
         run.refused("secret_misplaced", "").calls("");
     }
 }
+
+#[test]
+fn a_sensitive_input_that_a_failed_update_left_in_the_object_stays_hidden() {
+    let mut w = World::of("read");
+    w.apply(r#"A { v = sensitive("hunter2") }"#);
+    w.fault("U(A1)", FailBefore).attempt(r#"A { v = "open" }"#);
+    let run = w.flags("-refresh").plan(r#"A { v = "open" }"#);
+    let before = run.entry("A").change.as_ref().unwrap().before.as_ref();
+    assert!(before.unwrap().attribute("v").unwrap().marks().sensitive);
+}
