@@ -89,3 +89,18 @@ fn adopting_keeps_what_is_ignored() {
     assert_eq!(sandbox.read("a"), "found");
     sandbox.assert_plan_is_empty();
 }
+
+#[test]
+fn a_refusal_names_the_object_and_the_stage_that_has_it() {
+    let sandbox = Sandbox::with(crate::fixtures::NOTE);
+    sandbox.apply();
+    sandbox.write("a.tftest.hcl", "run \"r\" {}");
+    for (command, advice) in [
+        ("plan -stage=prod", "state rm"),
+        ("test", "test -stage=NAME"),
+    ] {
+        let refused = sandbox.run(command).exited(1).says("owned_by_someone_else");
+        let refused = refused.says("(note.txt) belongs to fs_file.note in");
+        refused.says(advice).never_says("adopt = true");
+    }
+}

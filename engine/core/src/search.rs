@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use purlin_model::object::Locator;
+use purlin_model::object::{Locator, Object};
 use purlin_model::plan::{Choice, Question};
 use purlin_model::provider::{Finding, Query};
 use purlin_model::question::Matter;
@@ -10,7 +10,7 @@ use purlin_model::row::{Generation, ResourceRow};
 use purlin_model::schema::Traits;
 use purlin_model::{Diagnostic, KnownValue, Value};
 
-use crate::session::{Endpoint, Fallible, Fault};
+use crate::session::{Endpoint, Fallible, Fault, Session};
 
 /// Whether enough of the inputs is known to search by.
 pub(crate) fn can_search(traits: &Traits, inputs: &Value) -> bool {
@@ -104,15 +104,46 @@ pub(crate) async fn under_former_addresses<'g>(
     Ok(None)
 }
 
-pub(crate) fn owned_by_someone_else(endpoint: &Endpoint<'_>) -> Diagnostic {
-    let summary = format!(
-        "the object that {} describes already exists, and is not marked as its own",
-        endpoint.address
+/// The refusal of an `object` that a search by `inputs` found.
+pub(crate) async fn owned_by_someone_else(
+    session: &Session<'_>,
+    endpoint: &Endpoint<'_>,
+    object: &Object,
+    inputs: &Value,
+) -> Fault {
+    let holders = match endpoint.target.origin.identity(object) {
+        Some(identity) => session.context.store.holders(&identity).await,
+        None => Ok(Vec::new()),
+    };
+    let holder = match holders {
+        Ok(all) => all.into_iter().find(|other| other.stage != *session.stage),
+        Err(error) => return error.into(),
+    };
+    let id = object.public_id(inputs).map(|id| format!(" ({id})"));
+    let described = format!(
+        "the object that {} describes{}",
+        endpoint.address,
+        id.unwrap_or_default()
     );
-    endpoint.error(
-        Diagnostic::error("owned_by_someone_else", summary).with_help(
-            "To take it over, use -adopt or lifecycle { adopt = true }. Otherwise describe a \
-         different object.",
+    let summary = match &holder {
+        Some(it) => format!("{described} belongs to {} in {}", it.address, it.stage),
+        None => format!("{described} already exists, and is not marked as its own"),
+    };
+    let help = match holder {
+        _ if crate::is_test_stage(session.stage) => format!(
+            "A test never adopts, so give it names of its own. Here terraform.workspace is {:?}, \
+             which `purlin test -stage=NAME` changes.",
+            session.stage.stage
         ),
-    )
+        Some(_) => {
+            "Give each stage objects of its own, as with terraform.workspace in their names. \
+             To hand this one over, run `purlin state rm` there, and then use -adopt here."
+                .to_owned()
+        }
+        None => "To take it over, use -adopt or lifecycle { adopt = true }. Otherwise describe a \
+             different object."
+            .to_owned(),
+    };
+    let error = Diagnostic::error("owned_by_someone_else", summary).with_help(help);
+    endpoint.error(error).into()
 }

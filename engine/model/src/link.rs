@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::object::Locator;
+use crate::object::{Locator, Object};
 use crate::row::{Generation, Row};
 use crate::{Address, KnownValue, Marks, Mode, ProviderAddress, ProviderSource, Value};
 
@@ -90,7 +90,7 @@ impl Generation {
 
     /// The linked id, if it can be shown.
     pub fn public_id(&self) -> Option<&str> {
-        self.object()?.id().filter(|id| !self.is_revealed_by(id))
+        self.object()?.public_id(&self.declared.inputs)
     }
 
     /// The link, if it can be shown, and is not to a local stand-in.
@@ -106,9 +106,18 @@ impl Generation {
     }
 
     fn is_revealed_by(&self, text: &str) -> bool {
-        let attributes = self.object().map(|object| &object.attributes);
-        let mut values = attributes.into_iter().chain([&self.declared.inputs]);
-        values.any(|value| reveals(text, value, false))
+        (self.object()).is_some_and(|object| object.is_revealed_by(text, &self.declared.inputs))
+    }
+}
+
+impl Object {
+    /// Its id, unless that would show a sensitive attribute or part of `inputs`.
+    pub fn public_id(&self, inputs: &Value) -> Option<&str> {
+        self.id().filter(|id| !self.is_revealed_by(id, inputs))
+    }
+
+    fn is_revealed_by(&self, text: &str, inputs: &Value) -> bool {
+        reveals(text, &self.attributes, false) || reveals(text, inputs, false)
     }
 }
 

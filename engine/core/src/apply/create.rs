@@ -273,7 +273,7 @@ impl Job<'_> {
         match finding {
             Finding::Absent => creation.calls = Calls::None,
             Finding::Found { object, owned, .. } => {
-                self.may_take(&endpoint, &object, owned)?;
+                self.may_take(&endpoint, &object, wanted, owned).await?;
                 creation.partial = Some(object);
             }
             Finding::CannotTell
@@ -307,7 +307,8 @@ impl Job<'_> {
             let generations = row.generations();
             let as_former =
                 search::under_former_addresses(&endpoint, &wanted.inputs, generations).await?;
-            self.may_take(&endpoint, &object, as_former.is_some())?;
+            self.may_take(&endpoint, &object, wanted, as_former.is_some())
+                .await?;
             let note = "its replacement takes over an object that already exists";
             self.run.session.note(&self.entry.address, note);
         }
@@ -315,7 +316,13 @@ impl Job<'_> {
     }
 
     /// Another row's object may be taken only if that row is certain to give it up.
-    fn may_take(&self, endpoint: &Endpoint<'_>, object: &Object, owned: bool) -> Fallible<()> {
+    async fn may_take(
+        &self,
+        endpoint: &Endpoint<'_>,
+        object: &Object,
+        wanted: &Wanted,
+        owned: bool,
+    ) -> Fallible<()> {
         let identity = endpoint.target.origin.identity(object);
         let rivals = Vec::from_iter(identity.iter().flat_map(|identity| self.rivals(identity)));
         let leaves = |rival| {
@@ -336,7 +343,10 @@ impl Job<'_> {
                 .error(holders::linked_twice(&self.entry.address, holder))
                 .into()),
             None if owned || self.write.adopt || !rivals.is_empty() => Ok(()),
-            None => Err(search::owned_by_someone_else(endpoint).into()),
+            None => {
+                let (session, inputs) = (self.run.session, &wanted.inputs);
+                Err(search::owned_by_someone_else(session, endpoint, object, inputs).await)
+            }
         }
     }
 }

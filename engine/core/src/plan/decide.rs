@@ -90,7 +90,7 @@ impl Resource<'_> {
             } = search::probe(&endpoint, &wanted.inputs).await?
         {
             if !(owned || self.may_take(&object)) {
-                return Err(search::owned_by_someone_else(&endpoint).into());
+                return Err(self.refuse(&endpoint, &object, wanted).await);
             }
             return self
                 .adopt(object, observed_inputs, wanted, Reason::Found)
@@ -176,9 +176,13 @@ impl Resource<'_> {
             }
         } else if wanted.inputs.same_as(&row.current.declared.inputs) {
             let endpoint = self.endpoint(row.current.instance_id)?;
-            return Err(search::owned_by_someone_else(&endpoint).into());
+            return Err(self.refuse(&endpoint, object, wanted).await);
         }
         self.compare(row, None, false, wanted).await
+    }
+
+    async fn refuse(&self, endpoint: &Endpoint<'_>, object: &Object, wanted: &Wanted) -> Fault {
+        search::owned_by_someone_else(self.planner.session, endpoint, object, &wanted.inputs).await
     }
 
     async fn compare(
