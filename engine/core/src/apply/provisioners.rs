@@ -3,7 +3,7 @@
 use purlin_lang::{LocalCommand, Occasion};
 use purlin_model::ids::IdempotencyKey;
 use purlin_model::plan::Entry;
-use purlin_model::row::Generation;
+use purlin_model::row::{Generation, ResourceRow};
 use purlin_model::{Address, Diagnostic, InstanceId, Severity, Type, Value};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -32,11 +32,25 @@ pub(super) fn precede_delete(run: &Run<'_>, entry: &Entry, doomed: &Generation) 
         && (!doomed.tainted || entry.is_triggered())
 }
 
+/// An object that is deleted after its successor was made gets none, as in OpenTofu. They would
+/// undo what the successor's have just done.
+fn is_superseded(row: &ResourceRow, doomed: &Generation) -> bool {
+    let mut in_use = row.clone();
+    in_use.call_off_replacement();
+    in_use.current.instance_id != doomed.instance_id && !row.chain.delete_first()
+}
+
 pub(super) async fn before_delete(
     run: &Run<'_>,
     entry: &Entry,
     doomed: &Generation,
 ) -> Fallible<()> {
+    if is_superseded(&run.resource_row(entry)?, doomed) {
+        let text =
+            "local-exec: an object that was replaced create-first runs no destroy provisioner";
+        run.session.note(&entry.address, text);
+        return Ok(());
+    }
     run_all(run, &entry.address, Occasion::Destroy, doomed).await
 }
 

@@ -165,6 +165,24 @@ fn running_commands(features: &str) -> World {
 }
 
 #[test]
+fn an_old_object_runs_destroy_provisioners_only_if_no_successor_was_made_first() {
+    let letters = |run: Run| String::from_iter(run.made.iter().map(|call| call.request.letter()));
+    let (old, new) = (
+        with_farewell('A'),
+        with_farewell('A').replace("\"a\"", "\"b\""),
+    );
+    for (features, expected) in [("named", "fCD"), ("named_df", "fIDC")] {
+        let mut w = running_commands(features);
+        w.apply(&old);
+        assert_eq!(letters(w.apply(&new)), expected);
+    }
+    let mut w = running_commands("named");
+    w.apply(&old);
+    w.fault("C(A2)", FailBefore).attempt(&new);
+    assert_eq!(letters(w.destroy()), "ID");
+}
+
+#[test]
 fn two_holders_that_go_together_run_one_destroy_provisioner() {
     let mut w = running_commands("named");
     w.apply(&format!("{}; {}", with_farewell('A'), with_farewell('B')));
