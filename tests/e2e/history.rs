@@ -62,12 +62,13 @@ fn repair_restores_what_state_records() {
     sandbox.ok("apply -auto-approve -var edition=applied");
     let drift = "drift -detailed-exitcode -var edition=applied";
     sandbox.ok(drift).says("No drift.");
+    sandbox.ok("drift").says("configuration_changed");
 
     sandbox.write("out/0.txt", "edited");
     fs::remove_file(sandbox.path("out/1.txt")).unwrap();
     let report = sandbox.run(drift).exited(2);
     let report = report.says("fs_file.page[0]").says("fs_file.page[1]");
-    report.never_says("fs_file.page[2]");
+    (report.never_says("fs_file.page[2]")).never_says("configuration_changed");
     assert_eq!(sandbox.read("out/0.txt"), "edited");
 
     // Repair follows state, whatever the configuration has come to say.

@@ -196,3 +196,22 @@ fn a_saved_plan_is_bound_to_the_versions_of_its_secrets() {
     sandbox.apply();
     assert_eq!(sandbox.read("got"), "second\n");
 }
+
+const DEPLOY: &str = r#"
+variable "word" { default = "one" }
+task "exec_command" "deploy" {
+  command            = ["echo", var.word]
+  secret_environment = { TOKEN = secret("tok") }
+}"#;
+
+#[test]
+fn a_task_says_whether_its_inputs_or_its_secret_changed() {
+    let sandbox = Sandbox::with(DEPLOY);
+    sandbox.set_secret("tok", "first value").succeeded();
+    sandbox.apply();
+    sandbox
+        .ok("plan -var word=two")
+        .says("its inputs have changed");
+    sandbox.set_secret("tok", "second value").succeeded();
+    sandbox.ok("plan").says("a secret's present value");
+}

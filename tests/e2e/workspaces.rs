@@ -114,3 +114,16 @@ fn a_stage_that_has_only_a_secret_is_listed_and_is_not_deleted() {
     sandbox.ok("workspace delete prod");
     sandbox.ok("workspace list").never_says("prod");
 }
+
+#[test]
+fn a_plan_says_when_its_stage_is_new_beside_others() {
+    let sandbox = Sandbox::with("resource \"terraform_data\" \"a\" {}");
+    sandbox
+        .ok("apply -auto-approve -stage=prod")
+        .never_says("new_stage");
+    sandbox
+        .ok("plan -stage=prdo")
+        .says("new_stage")
+        .says("has prod");
+    sandbox.ok("plan -stage=prod").never_says("new_stage");
+}

@@ -21,6 +21,8 @@ pub(crate) struct Judgement {
     pub stable_attributes: BTreeSet<String>,
     pub planned: Option<Planned>,
     pub can_precreate: bool,
+    /// The provider gave no verdict, so this is the engine's, from the inputs alone.
+    pub by_inputs: bool,
     delete_first: Option<bool>,
 }
 
@@ -49,6 +51,7 @@ impl Judgement {
     fn new(verdict: Verdict, diff: Diff, traits: &Traits) -> Self {
         Self {
             verdict,
+            by_inputs: diff.verdict.is_none(),
             replace_paths: diff.replace_paths,
             stable_attributes: (diff.stable_attributes)
                 .unwrap_or_else(|| traits.stable_attributes.clone()),

@@ -16,6 +16,7 @@ mod hooks;
 mod invocation;
 mod ledger;
 mod obstacles;
+mod outputs;
 mod provisioners;
 mod repair;
 mod report;
@@ -32,7 +33,7 @@ use purlin_model::event::Outcome;
 use purlin_model::object::Identity;
 use purlin_model::plan::{Entry, Goal, Plan, Question};
 use purlin_model::store::{self, Snapshot};
-use purlin_model::{Address, Diagnostic, Diagnostics, KnownValue, ResourceAddress, Value};
+use purlin_model::{Address, Diagnostic, Diagnostics, ResourceAddress, Value};
 use tracing::Instrument;
 
 pub(crate) use self::admission::{check_fresh, check_release};
@@ -148,6 +149,8 @@ struct Run<'a> {
     entries: HashMap<&'a ResourceAddress, &'a [Entry]>,
     ledger: Ledger<'a>,
     tally: RefCell<Tally>,
+    /// The names of the outputs that the stage had when the run began.
+    stored_outputs: Vec<String>,
     /// The objects that the stage had when the run began, and their addresses.
     on_record: BTreeMap<Identity, Vec<Address>>,
     contests: Contests,
@@ -183,6 +186,7 @@ impl<'a> Run<'a> {
         plan: &'a Plan,
         stored: Snapshot,
     ) -> Self {
+        let stored_outputs = stored.outputs.keys().cloned().collect();
         let ledger = Ledger::new(session.context, plan, stored);
         ledger.inspect(|rows| session.note_sensitive(rows));
         let by_block = (plan.entries).chunk_by(|a, b| a.address.resource == b.address.resource);
@@ -193,6 +197,7 @@ impl<'a> Run<'a> {
             blocks,
             plan,
             ledger,
+            stored_outputs,
             tally: RefCell::default(),
             contests: Contests::default(),
             cleared: RefCell::default(),
@@ -220,19 +225,8 @@ impl<'a> Run<'a> {
             self.check_nothing_remains().await?;
         }
         self.verify_at_end().await?;
+        self.warn_of_stale_outputs();
         self.save_outputs().await
-    }
-
-    fn planned_outputs(&self) -> BTreeMap<String, Option<KnownValue>> {
-        let changes = self.plan.outputs.iter();
-        changes
-            .map(|(name, c)| {
-                (
-                    name.clone(),
-                    c.after.as_ref().map(KnownValue::omitting_unknowns),
-                )
-            })
-            .collect()
     }
 
     async fn check_nothing_remains(&self) -> Fallible<()> {
@@ -253,24 +247,5 @@ impl<'a> Run<'a> {
         let error = Diagnostic::error("destroy_incomplete", summary)
             .with_help("They were left alone. Run destroy again to remove them.");
         Err(error.into())
-    }
-
-    /// Writes only the outputs that the plan changes, so as not to undo another run's.
-    async fn save_outputs(&self) -> Fallible<()> {
-        let changes = &self.plan.outputs;
-        let mut values = match changes.values().any(|change| change.after.is_some()) {
-            true => self.session.evaluation.outputs()?,
-            false => BTreeMap::new(),
-        };
-        let mut outputs = BTreeMap::new();
-        for name in changes.keys() {
-            let value = values.remove(name).filter(|value| !value.is_null());
-            let known = value.map(KnownValue::try_from).transpose().map_err(|_| {
-                let summary = format!("the output {name:?} is still unknown");
-                Diagnostic::error("unknown_value", summary).with_help("Apply again.")
-            })?;
-            outputs.insert(name.clone(), known);
-        }
-        self.ledger.put_outputs(outputs).await
     }
 }

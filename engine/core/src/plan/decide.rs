@@ -255,6 +255,9 @@ impl Resource<'_> {
             ..self.change(Some(row), &wanted)
         };
         if course == Course::Keep {
+            if drifted && seen.is_none() && judgement.by_inputs && !traits.read_only {
+                self.warn_of_accepted_drift(&endpoint);
+            }
             let change = (!row.chain.is_empty()).then(describe);
             return Ok(self.keep(row, &wanted, seen.is_some(), change));
         }
@@ -309,6 +312,17 @@ impl Resource<'_> {
                 decision
             }
         })
+    }
+
+    fn warn_of_accepted_drift(&self, endpoint: &Endpoint<'_>) {
+        let summary = format!(
+            "{} has changed outside Purlin, and this plan accepts that",
+            self.address
+        );
+        let warning = purlin_model::Diagnostic::warning("drift_accepted", summary)
+            .with_detail("Its provider reports new attributes, but not whether it still matches its arguments.")
+            .with_help("To undo the change, run `purlin drift -repair` first, or afterwards apply with -force.");
+        self.planner.session.report(endpoint.error(warning));
     }
 
     fn warn_of_version_argument(

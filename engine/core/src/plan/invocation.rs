@@ -2,6 +2,7 @@
 
 use purlin_model::object::overlay;
 use purlin_model::plan::{Change, Reason, Rewrite, Work};
+use purlin_model::row::{Row, TaskProgress, TaskRow};
 use purlin_model::{Address, Value};
 
 use super::Planner;
@@ -32,9 +33,15 @@ pub(super) fn task(
     }
     let secrets = inputs.secret_uses();
     let inputs = batch.block.schema.schema.without_write_only(&inputs);
+    let why_again = |last: &TaskRow| match last.progress {
+        _ if forced => Reason::Requested,
+        TaskProgress::Running { .. } => Reason::Resumed,
+        _ if !secrets.is_empty() && last.inputs.same_as(&inputs) => Reason::SecretChanged,
+        _ => Reason::InputsChanged,
+    };
     let change = Change {
+        reason: row.and_then(Row::as_task).map(why_again),
         secrets,
-        reason: (forced && row.is_some()).then_some(Reason::Requested),
         before: row.map(|row| remarked(row, &inputs).value()),
         ..Change::default()
     };

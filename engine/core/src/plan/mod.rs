@@ -223,6 +223,7 @@ async fn run_stages<'a, R>(
 
     session.emit(Event::Phase(Phase::ComputingPlan));
     readiness::refuse_empty_configuration(session, options, &rows)?;
+    readiness::note_new_stage(session, options, &rows).await?;
     imports::refuse_linked(options, &rows)?;
     sources::refuse_changed(session, &rows)?;
     readiness::require_providers(session, &rows).await?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use purlin_model::access::Role;
 use purlin_model::plan::Goal;
 use purlin_model::{Diagnostic, Diagnostics};
 
@@ -9,7 +10,7 @@ use super::Rows;
 use super::selection::Selection;
 use crate::PlanOptions;
 use crate::blocks::Blocks;
-use crate::session::{Credentials, Session};
+use crate::session::{Credentials, Session, name_some};
 
 /// The rows of a module that is missing would look like orphans.
 pub(super) fn refuse_unloaded_module(session: &Session<'_>) -> Result<(), Diagnostic> {
@@ -32,6 +33,31 @@ pub(super) fn refuse_empty_configuration(
     let summary = "the configuration is empty, but the stage is not";
     Err(Diagnostic::error("no_configuration", summary)
         .with_help("Restore the configuration. To delete everything, run `purlin destroy`."))
+}
+
+/// A mistyped stage would otherwise look like one that has lost everything.
+pub(super) async fn note_new_stage(
+    session: &Session<'_>,
+    options: &PlanOptions,
+    rows: &Rows,
+) -> Result<(), Diagnostics> {
+    let (context, stage) = (session.context, session.stage);
+    if !(rows.is_empty() && options.converges()) {
+        return Ok(());
+    }
+    let mut others = context.store.stages().await?;
+    others
+        .retain(|other| other.stack == stage.stack && context.actor.may(Role::Viewer, Some(other)));
+    if !others.is_empty() && context.store.history(stage).await?.is_empty() {
+        let summary = format!(
+            "stage {:?} is new, so everything is to be created",
+            stage.stage
+        );
+        let names = name_some(others.iter().map(|other| &other.stage));
+        let help = format!("If that is not meant, check its name. The stack has {names}.");
+        session.report(Diagnostic::warning("new_stage", summary).with_help(help));
+    }
+    Ok(())
 }
 
 /// Every stored object needs its provider, even one that this plan would leave alone.

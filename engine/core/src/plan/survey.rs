@@ -1,20 +1,20 @@
 //! `drift`: walks the configuration as a plan does, and only reports what it sees.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purlin_model::object::overlay;
 use purlin_model::observation::{DriftStatus, Observation};
 use purlin_model::plan::{Rewrite, Work};
 use purlin_model::provider::{Finding, Query};
 use purlin_model::row::{Generation, Origin, ResourceRow, Row};
-use purlin_model::{Address, BlockKind, Diagnostics, Path, Value};
+use purlin_model::{Address, BlockKind, Diagnostic, Diagnostics, Path, Value};
 
 use super::differences::{self, Nulls};
 use super::resource::Resource;
 use super::walk::{Batch, Decision, Walked};
 use super::{Planner, imports, invocation, linking, observe, questions, removals, walk_then};
-use crate::session::{Fallible, Fault};
+use crate::session::{Fallible, Fault, name_some};
 use crate::wanted::Wanted;
 use crate::{Context, PlanRequest, Source, search};
 
@@ -33,7 +33,11 @@ pub async fn survey(
 }
 
 #[derive(Default)]
-pub(super) struct Findings(RefCell<BTreeMap<Address, Observation>>);
+pub(super) struct Findings {
+    observations: RefCell<BTreeMap<Address, Observation>>,
+    /// Where an object differs from its block only because the block has changed.
+    as_applied: RefCell<BTreeSet<Address>>,
+}
 
 /// What was seen at one address, and the value to show its dependents if that is not the row's.
 struct Seen {
@@ -98,7 +102,7 @@ impl Findings {
         };
         planner.each(&unvisited, look_by_row).await?;
 
-        let mut found = self.0.take();
+        let mut found = self.observations.take();
         // A pass that followed a rename to nowhere leaves observations behind.
         found.retain(|address, _| {
             walked.declared.contains(address) || unvisited.binary_search(address).is_ok()
@@ -127,6 +131,16 @@ impl Findings {
             };
             found.insert(address, orphan);
         }
+        let as_applied = self.as_applied.take();
+        if !as_applied.is_empty() {
+            let summary = format!(
+                "the configuration has changed, and not the objects, of {}",
+                name_some(as_applied)
+            );
+            planner.session.report(Diagnostic::warning("configuration_changed", summary).with_help(
+                "Give the variables of the last apply, or apply. `drift -repair` has nothing to undo there.",
+            ));
+        }
         Ok(found.into_values().collect())
     }
 
@@ -149,7 +163,9 @@ impl Findings {
             status,
             id: id.or_else(|| questions::public_id(planner.row(address)?)),
         };
-        self.0.borrow_mut().insert(address.clone(), observation);
+        self.observations
+            .borrow_mut()
+            .insert(address.clone(), observation);
         Ok(value)
     }
 }
@@ -256,6 +272,14 @@ async fn compare(
         None => expected,
     };
     let differences = differences::between(&expected, &seen, nulls);
+    let is_as_applied = || differences::between(&linked.declared.inputs, &seen, nulls).is_empty();
+    if let Some(findings) = planner.survey
+        && observed_inputs.is_some()
+        && !differences.is_empty()
+        && is_as_applied()
+    {
+        findings.as_applied.borrow_mut().insert(address.clone());
+    }
     Ok(Seen {
         status: match differences.is_empty() {
             true => DriftStatus::Clean,

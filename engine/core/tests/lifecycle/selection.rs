@@ -72,3 +72,20 @@ fn what_an_unfinished_create_lacks_is_unknown_to_a_plan_that_leaves_it_out() {
     w.flags("-target=E").apply(config).calls("");
     w.flags("-refresh-only").apply(config).calls("");
 }
+
+#[test]
+fn a_partial_apply_names_the_outputs_that_it_leaves_stale_and_a_refresh_stores_them() {
+    let config = |v| {
+        format!(
+            r#"A {{ v = {v} }}; B {{}}; output "x" {{ value = A.out }}; output "y" {{ value = B.id }}"#
+        )
+    };
+    let mut w = World::new();
+    w.apply(&config(1));
+    assert_eq!(w.flags("-target=B").apply(&config(2)).diagnostics, []);
+    let run = w.flags("-target=A").apply(&config(2));
+    run.warned("outputs_stale", "");
+    assert!(run.diagnostics[0].summary.ends_with(": x"), "{run}");
+    w.flags("-refresh-only").apply(&config(2));
+    assert_eq!(w.outputs()["x"].as_str(), Some("2"));
+}

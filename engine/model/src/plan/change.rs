@@ -79,6 +79,7 @@ pub enum Reason {
     Triggered,
     Removed,
     Lockfile,
+    InputsChanged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -118,6 +119,7 @@ impl Reason {
                 "secret_changed",
                 "it has yet to be given a secret's present value",
             ),
+            Self::InputsChanged => ("inputs_changed", "its inputs have changed, or may"),
             Self::Gone => ("gone", "its object no longer exists"),
             Self::Drifted => ("drifted", "its object was changed outside Purlin"),
             Self::Orphan => ("orphan", "it is not in the configuration"),
