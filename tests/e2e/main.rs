@@ -46,6 +46,7 @@ mod remote_state;
 mod sandboxing;
 mod saved_plans;
 mod scripting;
+mod scripts;
 mod secret_store;
 mod secrets;
 mod selection;

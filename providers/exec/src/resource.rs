@@ -80,10 +80,13 @@ impl Resource for ExecResource {
     async fn read(&self, cx: &Context, call: Read) -> Result<Finding> {
         if !answers(&call.inputs, "read") {
             // Nothing can check an id that a person gives, so it is taken at their word.
-            return Ok(match call.import_id.filter(|id| !id.is_empty()) {
-                Some(id) => Finding::Owned(unchecked(id)),
-                None => Finding::CannotTell,
-            });
+            let Some(id) = call.import_id.filter(|id| !id.is_empty()) else {
+                return Ok(Finding::CannotTell);
+            };
+            let summary = "this id is taken unchecked, since `calls` lacks \"read\": if it is \
+                           mistyped, nothing tracks the real object";
+            cx.warn("link_unchecked", summary).await;
+            return Ok(Finding::Owned(unchecked(id)));
         }
         let linked = call
             .import_id
@@ -92,15 +95,21 @@ impl Resource for ExecResource {
             state: linked.as_ref().or(call.state.as_ref()),
             ..Request::new("read", &call.inputs)
         };
-        let reply = request.send(cx, &self.0).await?.success()?;
+        let reply = match request.send(cx, &self.0).await {
+            Err(error) if call.state.is_some() => return Err(as_last_applied(error)),
+            reply => reply?.success()?,
+        };
         let json = reply.json()?;
         if !reply.flag(&json, "found")? {
             return Ok(Finding::Absent);
         }
         let found = Found {
             state: reply.state(&json)?,
-            observed_inputs: None,
+            observed_inputs: reply.other_input(&json, &call.inputs["input"])?,
         };
+        if let Some(change) = call.state.and_then(|was| change_of_id(&was, &found.state)) {
+            cx.warn("id_changed", format!("a read {change}")).await;
+        }
         Ok(match reply.flag(&json, "owned")? {
             true => Finding::Owned(found),
             false => Finding::Unowned(found),
@@ -131,7 +140,7 @@ impl Resource for ExecResource {
         {
             change.verdict = Verdict::Update;
         }
-        // Otherwise it has no opinion, so that the engine mends an output that has drifted.
+        // Otherwise it has no opinion: only the program knows what a drifted output means.
         Ok(change)
     }
 
@@ -154,7 +163,25 @@ impl Resource for ExecResource {
             bindings: &call.bindings,
             ..Request::new("reconcile", &call.inputs)
         };
-        request.send(cx, &self.0).await?.change()
+        let result = request.send(cx, &self.0).await?.change();
+        let made = result.as_ref().map_or_else(Error::partial_state, Some);
+        let updated = call.state.as_ref().filter(|_| call.old_inputs.is_some());
+        let Some(change) = updated
+            .zip(made)
+            .and_then(|(was, now)| change_of_id(was, now))
+        else {
+            return result;
+        };
+        // The old object is not deleted: the program may have renamed it, or find it by other means.
+        let summary = format!("an update {change}");
+        if result.is_err() {
+            cx.warn("id_changed", &summary).await;
+        }
+        let help = "If the old object still exists, delete it by hand. Put whatever decides the id \
+                    in `triggers_replace`, so that a change replaces the object.";
+        Err(Error::new("id_changed", summary)
+            .help(help)
+            .partial(result?))
     }
 
     async fn delete(&self, cx: &Context, call: Delete) -> Result<Deletion> {
@@ -162,7 +189,8 @@ impl Resource for ExecResource {
             state: call.state.as_ref(),
             ..Request::new("delete", &call.inputs)
         };
-        let reply = request.send(cx, &self.0).await?.success()?;
+        let reply = request.send(cx, &self.0).await.map_err(as_last_applied)?;
+        let reply = reply.success()?;
         if reply.is_blank() {
             return Ok(Deletion::Done);
         }
@@ -174,6 +202,24 @@ impl Resource for ExecResource {
             Deletion::Done
         })
     }
+}
+
+fn change_of_id(was: &State, now: &State) -> Option<String> {
+    let (old, new) = (&was.attributes["id"], &now.attributes["id"]);
+    (was.physical_id != now.physical_id)
+        .then(|| format!("returned the id {new:?}, so nothing tracks {old:?} any more"))
+}
+
+/// For a call that runs the stored `program`, which need not be the one in the block.
+fn as_last_applied(error: Error) -> Error {
+    if error.code() != "cannot_start" {
+        return error;
+    }
+    Error::new("cannot_start", error.to_string())
+        .detail("This is the program that was last applied, whatever the block says now.")
+        .help(
+            "Put it back, or if the block names another, first run `purlin apply -refresh=false`.",
+        )
 }
 
 fn unchecked(id: String) -> Found {

@@ -145,6 +145,16 @@ impl Reply {
         })
     }
 
+    /// The observed inputs, if a `read` reports an `input` that is not the `sent` one. An equal one
+    /// is left out, since JSON has lost its type.
+    pub fn other_input(&self, json: &Json, sent: &Value) -> Result<Option<Value>> {
+        let Some(seen) = json.get("input").cloned().map(Value::from) else {
+            return Ok(None);
+        };
+        let differs = seen != Value::from(sent.to_json()?);
+        Ok(differs.then(|| Value::object([("input", seen.sensitive_if(self.is_sensitive))])))
+    }
+
     /// The program may well have done its work, so this is no answer and not a failure.
     fn unreadable(&self, fault: &str) -> Error {
         Error::no_answer(format!("{} {fault}", self.title))

@@ -239,6 +239,7 @@ pub fn delete(call: &Call, request: &Delete) -> Result<Option<String>> {
     let failure = site.failure("delete");
     let names = lock_names();
     let occupant = site.occupant()?;
+    let elsewhere = site.elsewhere(request.state.as_ref(), occupant.is_none());
     let spared = occupant
         .as_ref()
         .and_then(|found| reason_to_spare(&site, found, request));
@@ -251,7 +252,9 @@ pub fn delete(call: &Call, request: &Delete) -> Result<Option<String>> {
     }
     drop(names);
     disk::if_present(disk::sync_entry(&site.path)).map_err(&failure)?;
-    Ok(spared.map(|reason| format!("{reason}, so it was not deleted")))
+    Ok(spared
+        .map(|reason| format!("{reason}, so it was not deleted"))
+        .or(elsewhere))
 }
 
 fn reason_to_spare(site: &Site, occupant: &Occupant, request: &Delete) -> Option<String> {

@@ -5,7 +5,8 @@ use purlin_sdk::{Change, Claim, Diff, Finding, Found, Read, Result, State, Value
 use crate::change;
 use crate::site::{Call, Record, Site};
 
-pub fn read(call: &Call, request: Read) -> Result<Finding> {
+/// Also gives anything to warn of.
+pub fn read(call: &Call, request: Read) -> Result<(Finding, Option<String>)> {
     let (inputs, state) = match request.import_id {
         Some(path) => {
             let path = Value::from(path).sensitive_if(request.inputs["path"].is_sensitive());
@@ -14,10 +15,16 @@ pub fn read(call: &Call, request: Read) -> Result<Finding> {
         None => (request.inputs, request.state),
     };
     let site = call.site(&inputs)?;
+    let finding = find(&site, state.as_ref())?;
+    let warning = site.elsewhere(state.as_ref(), finding == Finding::Absent);
+    Ok((finding, warning))
+}
+
+fn find(site: &Site, state: Option<&State>) -> Result<Finding> {
     let Some(occupant) = site.occupant()? else {
-        return read_vacant(&site, state.as_ref());
+        return read_vacant(site, state);
     };
-    let is_linked = state.as_ref().is_some_and(|state| site.is_place_of(state));
+    let is_linked = state.is_some_and(|state| site.is_place_of(state));
     if state.is_some() && !is_linked && matches!(occupant.claim, Claim::Unmarked | Claim::Foreign) {
         // The path now leads to a stranger's object, which must not become ours by a refresh.
         return Ok(Finding::Absent);
@@ -25,12 +32,12 @@ pub fn read(call: &Call, request: Read) -> Result<Finding> {
     if !site.is_right_kind(&occupant) {
         return Ok(Finding::Unowned(Found {
             state: site.state(Value::NULL, None),
-            observed_inputs: Some(inputs.clone()),
+            observed_inputs: Some(site.inputs.clone()),
         }));
     }
-    let observed = call.shape.observe(&site, &occupant.metadata)?;
+    let observed = site.call.shape.observe(site, &occupant.metadata)?;
     let inherited = match state {
-        Some(state) => Record::of(&state).inherited,
+        Some(state) => Record::of(state).inherited,
         None => occupant.mark.filter(|_| occupant.claim == Claim::Inherited),
     };
     let found = Found {

@@ -135,7 +135,11 @@ impl Resource for Managed {
     }
 
     async fn read(&self, cx: &Context, request: Read) -> Result<Finding> {
-        self.run(cx, |call| observe::read(call, request)).await
+        let (finding, warning) = self.run(cx, |call| observe::read(call, request)).await?;
+        if let Some(reason) = warning {
+            cx.warn("left_in_place", reason).await;
+        }
+        Ok(finding)
     }
 
     async fn diff(&self, cx: &Context, request: Diff) -> Result<Change> {

@@ -101,6 +101,17 @@ impl Site<'_> {
         state.physical_id == exact_text(&self.path) || Record::of(state).place == Some(self.place())
     }
 
+    /// What to warn of, if `state` is about another place. After a rename of the stack's folder
+    /// there is nothing: the object is here, and no longer there.
+    pub fn elsewhere(&self, state: Option<&State>, is_vacant: bool) -> Option<String> {
+        let state = state.filter(|state| !state.physical_id.is_empty())?;
+        let remains = || fs::symlink_metadata(&state.physical_id).is_ok();
+        (state.physical_id != exact_text(&self.path) && (is_vacant || remains())).then(|| {
+            let (name, now, was) = (self.name(), self.id(), &state.attributes["id"]);
+            format!("{name} now leads to {now:?}, so whatever is at {was:?} is left as it is")
+        })
+    }
+
     fn place(&self) -> String {
         exact_text(
             self.path

@@ -216,3 +216,24 @@ async fn a_sensitive_binding_keeps_the_output_sensitive_and_masked_in_later_call
         .await;
     assert!(matches!(read, Ok(Finding::Owned(f)) if f.state.attributes["output"].is_sensitive()));
 }
+
+#[tokio::test]
+async fn an_update_that_changes_the_id_fails_and_names_the_object_that_it_leaves() {
+    let stack = Stack::new();
+    let a = stack.at("exec_resource.a").await;
+    let (old, new) = (answering(r#"{"id": "x"}"#), answering(r#"{"id": "y"}"#));
+    let state = a.create(&old).await.unwrap();
+    let error = a.update(&old, &state, &new).await.unwrap_err();
+    assert_eq!(error.code(), "id_changed");
+    assert!(error.to_string().contains(r#"nothing tracks "x""#));
+    assert_eq!(error.partial_state().unwrap().physical_id, "y");
+    a.adopt(&new, &state).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_id_that_cannot_be_checked_gets_a_warning() {
+    let stack = Stack::new();
+    let a = stack.at("exec_resource.a").await;
+    a.import(&answering("{}"), "typo").await.unwrap();
+    assert!(a.remarks()[0].starts_with("link_unchecked"));
+}

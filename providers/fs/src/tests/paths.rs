@@ -61,6 +61,23 @@ async fn a_copied_stack_manages_its_own_copy() {
 }
 
 #[tokio::test]
+async fn another_checkout_says_that_it_leaves_the_recorded_file_and_a_renamed_folder_does_not() {
+    let (original, checkout) = (Stack::new().await, Stack::new().await);
+    let inputs = file("a", "text");
+    let state = original.file().create(&inputs).await.unwrap();
+    let (a, recorded) = (checkout.file(), original.path("a").display().to_string());
+    assert_eq!(read(&a, &inputs, Some(&state)).await, Finding::Absent);
+    a.delete(&inputs, &state).await.unwrap();
+    let names_it = |text: &String| text.starts_with("left_in_place") && text.contains(&recorded);
+    assert_eq!(Vec::from_iter(a.remarks().iter().map(names_it)), [true; 2]);
+
+    fs::rename(original.path("a"), checkout.path("a")).unwrap();
+    found(read(&a, &inputs, Some(&state)).await);
+    a.delete(&inputs, &state).await.unwrap();
+    assert_eq!(a.remarks(), [""; 0]);
+}
+
+#[tokio::test]
 async fn a_changed_link_on_the_way_does_not_make_a_strangers_file_ours() {
     let stack = Stack::new().await;
     symlink("one", stack.path("current")).unwrap();
