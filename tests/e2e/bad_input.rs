@@ -112,3 +112,18 @@ fn a_mistyped_address_output_or_workspace_gets_a_suggestion() {
         sandbox.run(command).failed_with(suggestion);
     }
 }
+
+#[test]
+fn hints_lead_to_a_task_and_to_a_missing_quote() {
+    let task = "task \"exec_command\" \"a\" { command = [\"true\"] }";
+    let misread = format!("{task}\noutput \"o\" {{ value = exec_command.a.stdout }}");
+    let unclosed = "resource \"fs_file\" \"a\" {\n  content = \"hunter2\n}";
+    for (configuration, hint) in [
+        (&*task.replace("task", "resource"), "an action and a task"),
+        (&misread, "Did you mean task.exec_command.a?"),
+        (unclosed, "content = \"…\n"),
+    ] {
+        let refused = Sandbox::with(configuration).run("validate").exited(1);
+        refused.says(hint).never_says("hunter2");
+    }
+}

@@ -215,3 +215,25 @@ fn a_task_says_whether_its_inputs_or_its_secret_changed() {
     sandbox.set_secret("tok", "second value").succeeded();
     sandbox.ok("plan").says("a secret's present value");
 }
+
+#[test]
+fn an_error_quotes_a_secrets_name_and_key_but_no_value_beside_them() {
+    let line = r#"{ TOKEN = secret("tok") }"#;
+    let sandbox = Sandbox::with(DEPLOY);
+    sandbox.run("plan").failed_with("secret_missing").says(line);
+    sandbox.set_secret("tok", "first value").succeeded();
+    sandbox.ok("plan -out=saved");
+    sandbox.set_secret("tok", "second value").succeeded();
+    sandbox
+        .run("apply saved")
+        .failed_with("plan_changed")
+        .says(line);
+
+    sandbox.edit("main.tf", "TOKEN =", "OTHER = \"hunter2\", TOKEN =");
+    let missing = sandbox
+        .run("plan -stage=other")
+        .failed_with("secret_missing");
+    missing
+        .says("TOKEN = secret(\"tok\")")
+        .never_says("hunter2");
+}

@@ -195,3 +195,14 @@ fn a_denied_plan_is_shown_whole_and_never_saved() {
     let plan = events.iter().find(|e| e["type"] == "plan").unwrap();
     assert!(plan["denied"] == true && plan["plan_id"].is_null());
 }
+
+#[test]
+fn a_module_with_keys_is_moved_by_instance_and_the_hint_names_one() {
+    let sandbox = Sandbox::with("module \"svc\" {\nsource = \"./m\"\nfor_each = { api = 1 }\n}");
+    sandbox.write("m/main.tf", "resource \"terraform_data\" \"a\" {}");
+    sandbox.apply();
+    let refused = sandbox.run("state mv module.svc module.service");
+    refused
+        .says("only instances")
+        .says("such as module.svc[\"api\"].\n");
+}

@@ -379,3 +379,28 @@ resource "fs_file" "a" {
         .failed_with("undeclared_reference")
         .says("var.more");
 }
+
+#[test]
+fn an_overridden_task_does_not_run_and_needs_no_secret() {
+    let sandbox = Sandbox::with(
+        r#"task "exec_command" "deploy" {
+             command            = ["touch", "ran"]
+             secret_environment = { TOKEN = secret("token") }
+           }"#,
+    );
+    sandbox.write(
+        "a.tftest.hcl",
+        r#"override_resource {
+             target = task.exec_command.deploy
+             values = { stdout = "given" }
+           }
+           run "r" {
+             assert {
+               condition     = task.exec_command.deploy.stdout == "given"
+               error_message = "Not overridden."
+             }
+           }"#,
+    );
+    sandbox.ok("test").says("1 passed");
+    assert!(!sandbox.exists("ran"));
+}

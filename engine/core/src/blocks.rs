@@ -302,9 +302,11 @@ async fn schema_of(
     }
     let types = &provider.description().types;
     let of_kind = || (types.iter().filter(|(k, _)| k == kind)).map(|(_, name)| name.as_str());
-    let other_kind = types.iter().find(|(_, name)| **name == **type_name);
-    let help = match (other_kind, nearest(type_name, of_kind())) {
-        (Some((other, _)), _) => format!("{type_name} is {} type.", other.with_article()),
+    let other_kinds = types.iter().filter(|(_, name)| **name == **type_name);
+    let other_kinds = other_kinds.map(|(other, _)| other.with_article());
+    let other_kinds = other_kinds.reduce(|all, next| format!("{all} and {next}"));
+    let help = match (other_kinds, nearest(type_name, of_kind())) {
+        (Some(others), _) => format!("{type_name} is {others} type."),
         (None, Some(near)) => format!("Did you mean {near:?}?"),
         (None, None) if of_kind().next().is_none() => format!("It has no {} types.", kind.noun()),
         (None, None) => format!("It has {}.", name_some(of_kind())),

@@ -157,7 +157,13 @@ fn possible_strings(body: &str, place: Span) -> impl Iterator<Item = Span> {
                 line.len() - value.trim_start().len()
             }
         };
-        let (start, end) = ((at + start) as u32, (at + line.len()) as u32);
+        // Its outer quotes stay, since one that is missing may be the fault.
+        let quoted = line[start..].strip_prefix('"').filter(|_| start > 0);
+        let (start, length) = match quoted {
+            Some(rest) => (start + 1, rest.strip_suffix('"').unwrap_or(rest).len()),
+            None => (start, line.len() - start),
+        };
+        let (start, end) = ((at + start) as u32, (at + start + length) as u32);
         (start < end).then_some(Span {
             start,
             end,

@@ -1,10 +1,11 @@
 //! The text of the files that were read, and diagnostics that quote it without its secrets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use purlin_model::secret::is_secret_name;
 use purlin_model::{Diagnostic, Diagnostics, Kind, Severity, SourceSpan};
 
 use crate::fault::{Fault, Faults, Outcome, Span};
@@ -120,8 +121,8 @@ impl Sources {
 
     /// Doubts each value in a body that a provider's schema will judge.
     pub fn doubt_all(&self, body: &Body) {
-        body.attributes
-            .iter()
+        (body.attributes.iter())
+            .filter(|a| !only_names_secrets(&a.value))
             .for_each(|a| self.doubt(a.value.span));
         body.undecided
             .iter()
@@ -145,12 +146,20 @@ impl Sources {
     }
 
     /// Hides the strings and numbers written in an expression, and leaves its references readable.
+    /// So is the name of a `secret()`, and the key that it is given under.
     pub fn hide_literals(&self, expr: &Expr) {
+        let mut public = HashSet::new();
         walk(expr, &mut |visit| {
             let Visit::Expression(expr) = visit else {
                 return;
             };
+            public.extend(secret_name(expr).map(|name| name.span));
             match &*expr.kind {
+                _ if public.contains(&expr.span) => {}
+                ExprKind::Object(entries) => {
+                    let given = entries.iter().filter(|(_, v)| secret_name(v).is_some());
+                    public.extend(given.map(|(key, _)| key.span));
+                }
                 ExprKind::Literal(value)
                     if matches!(value.kind(), Kind::Null(_) | Kind::Bool(_)) => {}
                 ExprKind::Literal(_) | ExprKind::Template(_) => self.hide(expr.span),
@@ -197,6 +206,28 @@ impl Sources {
             .map(diagnose)
             .collect::<Diagnostics>()
             .distinct()
+    }
+}
+
+/// The argument of `secret("NAME")`, which plans show anyway.
+fn secret_name(expr: &Expr) -> Option<&Expr> {
+    let ExprKind::Call(call) = &*expr.kind else {
+        return None;
+    };
+    match &call.arguments[..] {
+        [name] if call.name.text == "secret" => {
+            is_secret_name(name.as_literal()?.as_str()?).then_some(name)
+        }
+        _ => None,
+    }
+}
+
+fn only_names_secrets(expr: &Expr) -> bool {
+    match &*expr.kind {
+        ExprKind::Object(entries) => entries
+            .iter()
+            .all(|(_, value)| secret_name(value).is_some()),
+        _ => secret_name(expr).is_some(),
     }
 }
 

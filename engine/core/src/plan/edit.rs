@@ -270,15 +270,26 @@ pub fn not_in_state<'a>(
     stored: impl Iterator<Item = &'a Address>,
 ) -> Diagnostic {
     let wanted = wanted.to_string();
-    let texts: Vec<String> = stored.map(Address::to_string).collect();
-    let keyed = format!("{wanted}[");
-    let instance = texts.iter().find(|text| text.starts_with(&keyed));
+    let (stored, keyed) = (Vec::from_iter(stored), format!("{wanted}["));
+    let texts = Vec::from_iter(stored.iter().map(ToString::to_string));
+    // Of a module, that is the module's instance and not a resource in it.
+    let instance = (stored.iter().zip(&texts))
+        .find(|(_, text)| text.starts_with(&keyed))
+        .map(|(at, text)| {
+            let depths = 1..=at.module().steps().len();
+            let mut modules = depths.map(|depth| at.module().truncated(depth).to_string());
+            (modules.find(|module| module.starts_with(&keyed))).unwrap_or_else(|| text.clone())
+        });
+    let lack = match instance {
+        Some(_) => "has only instances with keys in",
+        None => "is not in",
+    };
     let help = match (instance, nearest(&wanted, texts.iter().map(String::as_str))) {
         (Some(first), _) => format!("Name one instance, such as {first}."),
         (_, Some(similar)) => format!("Did you mean {similar}?"),
         _ => "`purlin state list` shows what is there.".to_owned(),
     };
-    let summary = format!("{wanted} is not in the state of stage {:?}", stage.stage);
+    let summary = format!("{wanted} {lack} the state of stage {:?}", stage.stage);
     Diagnostic::error("not_in_state", summary).with_help(help)
 }
 

@@ -306,13 +306,20 @@ impl Checker<'_> {
                 let names = nearby()
                     .filter(|other| (other.0, other.1) == (kind, type_name))
                     .map(|other| other.2);
-                fault(ResourceAddress::new(kind, type_name, name).to_string())
-                    .help(format!(
-                        "Declare the {}, or correct the reference.",
-                        kind.noun()
-                    ))
-                    .suggest(type_name, types.chain(["var", "local"]))
-                    .suggest(name, names)
+                let fault = fault(ResourceAddress::new(kind, type_name, name).to_string());
+                match nearby().find(|other| (other.1, other.2) == (type_name, name)) {
+                    Some((kind, ..)) => {
+                        let other = ResourceAddress::new(kind, type_name, name);
+                        fault.help(format!("Did you mean {other}?"))
+                    }
+                    None => fault
+                        .help(format!(
+                            "Declare the {}, or correct the reference.",
+                            kind.noun()
+                        ))
+                        .suggest(type_name, types.chain(["var", "local"]))
+                        .suggest(name, names),
+                }
             }
             _ => return,
         });

@@ -133,7 +133,8 @@ impl Loader {
                 self.declare(format!("the override of {target}"), span);
                 match (target, kind) {
                     (AddressPrefix::Resource(at), Some(kind))
-                        if at.resource.kind == kind && at == at.resource.instance(None) =>
+                        if overridden_as(at.resource.kind) == kind
+                            && at == at.resource.instance(None) =>
                     {
                         found.blocks.insert(at.resource, (values, span));
                     }
@@ -141,7 +142,10 @@ impl Loader {
                         found.modules.insert(at.calls(), (values, span));
                     }
                     _ => {
-                        let noun = kind.map_or("module", BlockKind::noun);
+                        let noun = match kind {
+                            Some(BlockKind::Resource) => "resource or task",
+                            kind => kind.map_or("module", BlockKind::noun),
+                        };
                         let message = format!("the target of {word} must be a whole {noun}");
                         let fault = Fault::new("invalid_address", span, message);
                         self.faults.push(fault.help("Name one, without any key."));
@@ -166,5 +170,13 @@ impl Loader {
             }
         });
         self.faults.keep(value).unwrap_or_else(Value::empty_object)
+    }
+}
+
+/// `override_resource` takes a task too.
+fn overridden_as(kind: BlockKind) -> BlockKind {
+    match kind {
+        BlockKind::Task => BlockKind::Resource,
+        other => other,
     }
 }
