@@ -68,6 +68,37 @@ impl Selection {
             shell_word(stage)
         )))
     }
+
+    /// Refuses a state `file` that seems to be another workspace's, unless `-stage` says where it
+    /// goes. OpenTofu has a selection of its own, and a file does not name its workspace.
+    pub fn require_workspace_of(&self, file: &Path) -> Result<()> {
+        let stage = match self {
+            Self::Overridden { by: "-stage", .. } => return Ok(()),
+            _ => self.stage()?,
+        };
+        let names = Vec::from_iter(file.iter().rev().map(|name| name.to_string_lossy()));
+        let (workspace, sign) = match &names[..] {
+            [_, name, folder, ..] if folder == "terraform.tfstate.d" => {
+                (name.to_string(), "the file is that of")
+            }
+            [name, ..] if name == "terraform.tfstate" => (DEFAULT.into(), "the file is that of"),
+            _ => {
+                let selected = match text_setting("TF_WORKSPACE")? {
+                    unset if unset.is_empty() => read(&terraform_dir().join("environment"))?,
+                    name => Some(name),
+                };
+                (selected.unwrap_or(DEFAULT.into()), "OpenTofu has selected")
+            }
+        };
+        if workspace == stage {
+            return Ok(());
+        }
+        let summary = format!("the stage is {stage:?}, but {sign} the workspace {workspace:?}");
+        Err(Failure::new("workspace_mismatch", summary).help(format!(
+            "say which stage this state is for, such as with -stage={}",
+            shell_word(&workspace)
+        )))
+    }
 }
 
 pub fn keep(stage: &str, data_dir: &Path) -> Result<()> {

@@ -289,6 +289,8 @@ fn a_first_plan_stops_at_any_sign_of_terraform_state() {
             "apply -auto-approve",
             "destroy -auto-approve",
             "plan -stage=prod",
+            "output -json",
+            "state list",
         ] {
             let stopped = sandbox.run(command).failed_with("state_not_imported");
             stopped.says("purlin state import").says("-start-fresh");
@@ -329,10 +331,96 @@ fn a_fresh_checkout_of_an_imported_stage_stops_and_a_new_stage_does_not() {
 fn one_state_is_not_imported_into_two_stages() {
     let sandbox = imported(ONE, &one());
     sandbox.write("again.json", one());
-    let second = sandbox.run("state import -stage=prod again.json");
-    second.failed_with("already_imported").says("default");
-    let insisted = sandbox.ok("state import -stage=prod -force again.json");
-    insisted.says("into stage \"prod\"");
+    for flags in ["", "-force"] {
+        let second = sandbox.run(&format!("state import -stage=prod {flags} again.json"));
+        second.failed_with("already_imported").says("default");
+    }
+    let insist = "state import -stage=prod -shared-lineage again.json";
+    sandbox.ok(insist).says("into stage \"prod\"");
+    sandbox.run(insist).failed_with("stage_not_empty");
+
+    let own = Sandbox::with(ONE);
+    own.apply();
+    own.write("own.json", own.ok("state export").stdout);
+    (own.run("state import -stage=prod own.json")).failed_with("already_imported");
+}
+
+#[test]
+fn the_state_of_another_workspace_needs_its_stage_named() {
+    let sandbox = Sandbox::with(ONE);
+    let of_prod = "terraform.tfstate.d/prod/terraform.tfstate";
+    sandbox.write("pulled.json", one());
+    sandbox.write(of_prod, one());
+    let refused = sandbox.run(&format!("state import {of_prod}"));
+    refused.failed_with("workspace_mismatch");
+    sandbox.write(".terraform/environment", "prod");
+    sandbox.ok("workspace select default");
+    let refused = sandbox.run("state import pulled.json");
+    refused
+        .failed_with("workspace_mismatch")
+        .says("-stage=prod");
+    sandbox.ok("state import -dry-run -stage=default pulled.json");
+    sandbox.ok("workspace new prod");
+    sandbox.ok("state import pulled.json").says("\"prod\"");
+}
+
+#[test]
+fn a_forced_import_names_what_it_forgets_and_says_that_the_file_is_old() {
+    let sandbox = imported(ONE, &one());
+    let again = "state import -force terraform.tfstate";
+    sandbox.ok(again).never_says("warning");
+    sandbox.ok("apply -auto-approve -replace=terraform_data.a");
+    let state = sandbox.ok("state export").json();
+    let id = crate::fixtures::text(&state["resources"][0]["instances"][0]["attributes"]["id"]);
+    for command in [&again.replace("-force", "-force -dry-run"), again] {
+        let forced = sandbox.ok(command).says("state_outdated");
+        forced.says(&format!("terraform_data.a ({id})"));
+    }
+}
+
+#[test]
+fn a_retired_stage_is_neither_planned_nor_applied_until_it_is_imported_again() {
+    let sandbox = imported(ONE, &one());
+    sandbox.ok("plan -destroy -out=saved");
+    sandbox.write("out.json", sandbox.ok("state export -retire").stdout);
+    for command in ["plan", "plan -start-fresh", "drift", "apply saved"] {
+        sandbox.run(command).failed_with("stage_retired");
+    }
+    assert_eq!(sandbox.ok("state export").stdout, sandbox.read("out.json"));
+    sandbox.ok("state import -force out.json");
+    sandbox.assert_plan_is_empty();
+}
+
+#[test]
+fn a_backend_block_is_silent_once_the_state_is_imported() {
+    let sandbox = Sandbox::with(&format!("{ONE}\nterraform {{\nbackend \"s3\" {{}}\n}}"));
+    sandbox.ok("validate").says("backend_ignored");
+    sandbox.write("in.json", one());
+    sandbox.ok("state import in.json");
+    sandbox.ok("plan").never_says("backend_ignored");
+}
+
+#[test]
+fn a_reader_is_told_that_the_state_which_it_reads_has_moved() {
+    let reader = |path: &str| {
+        format!(
+            "data \"terraform_remote_state\" \"r\" {{\nbackend = \"local\"\n\
+             config = {{ path = {path:?} }}\n}}"
+        )
+    };
+    let mut sandbox = imported(ONE, &one());
+    sandbox.write("../copy/state.json", one());
+    sandbox.write("reader.tf", reader("../copy/state.json"));
+    sandbox.ok("plan").says("remote_state_moved");
+
+    sandbox.cd("../app");
+    for (path, warns) in [
+        ("../copy/state.json", false),
+        ("../work/terraform.tfstate", true),
+    ] {
+        sandbox.write("main.tf", reader(path));
+        assert_eq!(sandbox.ok("plan").contains("remote_state_moved"), warns);
+    }
 }
 
 #[test]
@@ -340,7 +428,7 @@ fn the_list_of_imported_stages_is_replaced_whole_and_never_written_in_place() {
     let sandbox = imported(ONE, &one());
     let before = sandbox.read("purlin.imported");
     std::fs::hard_link(sandbox.path("purlin.imported"), sandbox.path("former")).unwrap();
-    sandbox.ok("state import -stage=prod -force terraform.tfstate");
+    sandbox.ok("state import -stage=prod -shared-lineage terraform.tfstate");
     assert!(sandbox.read("purlin.imported").contains("prod"));
     assert_eq!(sandbox.read("former"), before);
 }

@@ -248,7 +248,7 @@ fn an_import_refuses_a_provider_whose_configuration_it_cannot_know() {
     let refused = |cause: &str| {
         let output = sandbox.run("state import terraform.tfstate");
         output.failed_with("provider_not_configured").says(cause);
-        assert!(sandbox.addresses().is_empty());
+        sandbox.run("state list").failed_with("state_not_imported");
     };
     refused("module.own.tls_private_key.key");
     sandbox.write("keys.tf", r#"module "own" { source = "./own" }"#);

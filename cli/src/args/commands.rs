@@ -409,12 +409,14 @@ pub enum StateCommand {
 
 Examples:
   purlin state import terraform.tfstate
-  tofu state pull | purlin state import -var-file=prod.tfvars -"
+  TF_WORKSPACE=prod tofu state pull | purlin state import -stage=prod -var-file=prod.tfvars -"
     )]
     Import(super::StateImport),
 
     /// Print the state as Terraform and OpenTofu keep it, with sensitive values revealed
-    #[command(after_help = "Example:\n  purlin state export | tofu state push -")]
+    #[command(
+        after_help = "Example:\n  purlin state export -retire -stage=prod | TF_WORKSPACE=prod tofu state push -"
+    )]
     Export(super::StateExport),
 
     /// Move this folder's stack, with all its stages and history, to the shared engine

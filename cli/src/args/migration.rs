@@ -17,6 +17,9 @@ pub struct StateImport {
     /// Forget all that the stage has now. No object is touched
     #[arg(long)]
     pub force: bool,
+    /// Import it although another stage has a state of the same lineage
+    #[arg(long)]
+    pub shared_lineage: bool,
     /// Only say what would be imported
     #[arg(long)]
     pub dry_run: bool,
@@ -36,6 +39,9 @@ pub struct StateExport {
     /// Leave out, with a warning, the objects that a state file cannot hold
     #[arg(long)]
     pub partial: bool,
+    /// Hand the stage over: Purlin refuses to plan for it until it is imported again
+    #[arg(long)]
+    pub retire: bool,
 }
 
 #[derive(Args)]

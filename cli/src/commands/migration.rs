@@ -22,10 +22,12 @@ const MAX_FILE_MIB: u64 = 250;
 pub async fn import(context: &Context, flags: StateImport) -> Result<Exit> {
     let mut variables = flags.variables.load()?;
     let path = flags.file;
+    context.selection.require_workspace_of(&path)?;
     let file = tokio::task::spawn_blocking(move || read(&path)).await;
     let import = pb::StateImport {
         file: file.map_err(|_| Failure::interrupted())??,
         force: flags.force,
+        shared_lineage: flags.shared_lineage,
     };
     let session = context.join().await?;
     if flags.input.forbids_prompt().is_none() {
@@ -96,6 +98,7 @@ pub async fn export(context: &Context, flags: StateExport) -> Result<Exit> {
         scope: context.configured_scope(&session.engine, &[]).await?,
         reader: flags.reader.unwrap_or_default().into(),
         partial: flags.partial,
+        retire: flags.retire,
     };
     let mut replies = session.client().export_state(request).await?.into_inner();
     let (mut file, mut diagnostics) = (Vec::new(), Vec::new());

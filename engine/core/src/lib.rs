@@ -52,7 +52,7 @@ pub use context::{
 };
 pub use functions::provider_functions;
 pub use lockfile::{Lockfile, export_links};
-pub use migration::{Export, ExportOptions, Reader, export, lockfile_for, refuse_state_elsewhere};
+pub use migration::{Export, ExportOptions, Reader, export, lockfile_for, refuse_overlooked_state};
 pub use mock::{MockProviders, MockValues};
 pub use plan::{ImportRequest, Proposal, not_in_state, plan_edit, plan_import, propose, survey};
 pub use policy::{Governance, Judged, Match, PolicyDraft, Submission, Verdict, submit};

@@ -76,7 +76,7 @@ impl<'a> Ledger<'a> {
             rows: writes.collect(),
             outputs,
             settings: (self.plan.lineage.iter())
-                .map(|lineage| crate::migration::setting_for(&self.plan.stage, lineage))
+                .flat_map(|lineage| crate::migration::settings_for(&self.plan.stage, lineage))
                 .collect(),
             ended_links: self.plan.ended_links.clone(),
         })

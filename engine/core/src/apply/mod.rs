@@ -98,6 +98,9 @@ pub(crate) async fn apply_then<T>(
 async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible<Outcome> {
     let context = session.context;
     admission::check_release(context.release, plan)?;
+    if !matches!(plan.goal, Goal::Edit(_)) {
+        crate::migration::refuse_retired(&*context.store, &plan.stage).await?;
+    }
     let mut gate = Gate::new(context, plan);
     if !gate.wait().await? {
         return Ok(Outcome::Held);

@@ -22,6 +22,7 @@ pub(crate) fn open(source: &ProviderSource, context: &Context) -> Option<Arc<dyn
             vec![terraform_data::schema(), remote_state::schema()],
             Arc::new(terraform_data::Terraform {
                 backends: context.backends.clone(),
+                store: context.store.clone(),
                 sandbox: context.sandbox.clone(),
             }),
         ),

@@ -2,10 +2,11 @@
 
 use purlin_model::object::overlay;
 use purlin_model::schema::{Traits, TypeSchema};
-use purlin_model::{BlockKind, Diagnostic, Path, Presence, Schema, Type, Value};
+use purlin_model::store::Store;
+use purlin_model::{BlockKind, Diagnostic, Path, Presence, Schema, Type, Value, imported_stages};
 
-use crate::Backends;
 use crate::statefile::StateFile;
+use crate::{Backends, migration};
 
 pub(super) fn schema() -> TypeSchema {
     TypeSchema {
@@ -23,7 +24,12 @@ pub(super) fn schema() -> TypeSchema {
     }
 }
 
-pub(super) async fn read(backends: &dyn Backends, inputs: &Value) -> Result<Value, Diagnostic> {
+/// Also gives a warning, if the state is no longer the one that is applied.
+pub(super) async fn read(
+    backends: &dyn Backends,
+    store: &dyn Store,
+    inputs: &Value,
+) -> Result<(Value, Option<Diagnostic>), Diagnostic> {
     let null = Value::null(Type::Dynamic);
     let input = |name| inputs.attribute(name).unwrap_or(&null);
     let invalid = |name: &str, rule: &str| {
@@ -45,8 +51,9 @@ pub(super) async fn read(backends: &dyn Backends, inputs: &Value) -> Result<Valu
         return Err(Diagnostic::error("remote_state_not_found", summary)
             .with_help("Check `config` and `workspace`, and apply that stack first."));
     };
-    let stored = StateFile::read(&content).and_then(|file| file.output_values());
-    let stored = stored.map_err(|error| match error.code.as_str() {
+    let stored =
+        StateFile::read(&content).and_then(|file| Ok((file.output_values()?, file.lineage)));
+    let (stored, lineage) = stored.map_err(|error| match error.code.as_str() {
         "invalid_state" => error.with_help("Check that `config` leads to a state file."),
         _ => error,
     })?;
@@ -58,7 +65,44 @@ pub(super) async fn read(backends: &dyn Backends, inputs: &Value) -> Result<Valu
         .into_iter()
         .map(|(name, value)| (name.into(), value.unmarked_deep()));
     let outputs = Value::object(fallbacks.chain(stored));
-    Ok(Value::object([("outputs".to_owned(), outputs)]))
+    let has_moved = !migration::keepers(store, &lineage).await?.is_empty()
+        || (backend == "local"
+            && is_listed_as_imported(backends, input("config"), workspace).await);
+    let outputs = Value::object([("outputs".to_owned(), outputs)]);
+    Ok((outputs, has_moved.then(moved)))
+}
+
+/// Whether the folder that a local state file is in says that Purlin has imported it.
+async fn is_listed_as_imported(
+    backends: &dyn Backends,
+    config: &Value,
+    workspace: Option<&str>,
+) -> bool {
+    let setting = |name| config.attribute(name).and_then(Value::as_str);
+    let (place, workspace) = match workspace.filter(|name| *name != "default") {
+        Some(name) => (setting("workspace_dir"), name),
+        None => (setting("path"), "default"),
+    };
+    let Some(place) = place.map(std::path::Path::new) else {
+        return false;
+    };
+    let (folder, stage) = match (place.parent(), place.ancestors().nth(2)) {
+        (Some(own), Some(all)) if all.ends_with("terraform.tfstate.d") => {
+            (all, own.file_name().and_then(|name| name.to_str()))
+        }
+        _ => (place, Some(workspace)),
+    };
+    let list = folder.with_file_name(imported_stages::FILE);
+    let config = Value::object([("path", Value::from(&*list.to_string_lossy()))]);
+    let content = backends.fetch("local", &config, None).await.ok().flatten();
+    let text = content.and_then(|bytes| purlin_lang::decode_text(&bytes).ok());
+    text.is_some_and(|text| imported_stages::names(&text).any(|name| Some(name) == stage))
+}
+
+fn moved() -> Diagnostic {
+    let summary = "this state has been imported into Purlin, whose applies do not update it";
+    Diagnostic::warning("remote_state_moved", summary)
+        .with_help("Read that stack with `data \"purlin_stack\"` instead.")
 }
 
 /// In a sandbox, the outputs that a mock gives, over the block's own `defaults`.

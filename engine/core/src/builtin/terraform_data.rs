@@ -10,6 +10,7 @@ use purlin_model::provider::{
 };
 use purlin_model::row::Origin;
 use purlin_model::schema::{Traits, TypeSchema};
+use purlin_model::store::Store;
 use purlin_model::{BlockKind, KnownValue, Path, Presence, ProviderSource, Schema, Type, Value};
 
 use crate::{Backends, MockValues, statefile};
@@ -19,6 +20,7 @@ const TRIGGERS: &str = "triggers_replace";
 /// The provider `terraform`. Its one data source is in `remote_state`.
 pub(super) struct Terraform {
     pub backends: Arc<dyn Backends>,
+    pub store: Arc<dyn Store>,
     pub sandbox: Option<Arc<MockValues>>,
 }
 
@@ -152,11 +154,15 @@ impl Instance for Terraform {
     async fn invoke(&self, call: Call<'_>, inputs: &Value) -> Reply<Value> {
         let found = match &self.sandbox {
             Some(mocks) => {
-                super::remote_state::fake(mocks.get(&call.subject.address.resource), inputs)
+                let mock = mocks.get(&call.subject.address.resource);
+                super::remote_state::fake(mock, inputs).map(|value| (value, None))
             }
-            None => super::remote_state::read(&*self.backends, inputs).await,
+            None => super::remote_state::read(&*self.backends, &*self.store, inputs).await,
         };
-        found.map_or_else(Reply::error, Reply::ok)
+        found.map_or_else(Reply::error, |(value, warning)| Reply {
+            diagnostics: warning.into_iter().collect(),
+            ..Reply::ok(value)
+        })
     }
 
     async fn delete(&self, _: Call<'_>, _: &Value, _: &Object) -> Reply<Deletion> {

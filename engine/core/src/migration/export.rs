@@ -22,6 +22,8 @@ pub struct ExportOptions {
     pub reader: Option<Reader>,
     /// Leave out, with a warning, the objects that would be refused.
     pub partial: bool,
+    /// Refuse to plan for the stage from now on, until a state is imported.
+    pub retire: bool,
 }
 
 /// Each looks for providers in its own registry. OpenTofu also plans from Terraform's state.
@@ -114,6 +116,9 @@ pub async fn export(
         resources: writer.resources,
     };
     let text = serde_json::to_string_pretty(&file).expect("a state file always encodes") + "\n";
+    if options.retire {
+        lineage::retire(store, stage).await?;
+    }
     Ok(Export { text, warnings })
 }
 

@@ -6,7 +6,7 @@ use std::io;
 use purlin_lang::Files;
 use purlin_model::plan::{Edit, Goal};
 use purlin_model::store::{Store, StoreResult};
-use purlin_model::{Diagnostic, StageId, imported_stages};
+use purlin_model::{Diagnostic, SourceSpan, StageId, imported_stages};
 
 use super::lineage;
 use crate::statefile::StateFile;
@@ -15,7 +15,7 @@ use crate::{Lockfile, Source};
 const STATE_FILE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";
 const DEFAULT_STAGE: &str = "default";
-const AFRESH: &str = "To start with no state on purpose, add -start-fresh.";
+const AFRESH: &str = "To start with no state on purpose, plan or apply with -start-fresh.";
 
 /// The lockfile that a run is to use. That is the way back to the objects of a state that is missing,
 /// so only a run without one is stopped by signs of such a state.
@@ -26,37 +26,36 @@ pub async fn lockfile_for(
     goal: Goal,
     start_fresh: bool,
 ) -> Result<Option<Lockfile>, Diagnostic> {
+    lineage::refuse_retired(store, stage).await?;
     let lockfile = match goal.applies_configuration() || goal == Goal::Destroy {
         true => Lockfile::load(source.files, stage)?,
         false => None,
     };
     if lockfile.is_none() && !start_fresh {
-        refuse_overlooked_state(store, source, stage).await?;
+        refuse_overlooked_state(store, source.files, stage, || source.config.backend()).await?;
     }
     Ok(lockfile)
 }
 
 /// Says nothing once the stage has state. Until then, a sign of any stage's missing state counts,
-/// since the wrong stage may be selected.
-async fn refuse_overlooked_state(
+/// since the wrong stage may be selected. Commands that only read ask too, so that no script takes
+/// the stage for an empty one.
+pub async fn refuse_overlooked_state(
     store: &dyn Store,
-    source: Source<'_>,
+    files: &dyn Files,
     stage: &StageId,
+    backend: impl FnOnce() -> Option<SourceSpan>,
 ) -> Result<(), Diagnostic> {
     if has_state(store, stage).await? {
         return Ok(());
     }
-    let lacks = async |name: &str| {
-        let found = has_state(store, &StageId::new(&stage.stack, name)).await;
-        found.map(|found| !found)
-    };
     // Whoever imported has moved on from any state file that is still here.
-    for name in own_first(imported(source.files)?, stage) {
-        if lacks(&name).await? {
+    for name in own_first(imported(files)?, stage) {
+        if lacks(store, stage, &name).await? {
             return Err(state_elsewhere(&name));
         }
     }
-    let workspaces = source.files.entries(WORKSPACES).unwrap_or_default();
+    let workspaces = files.entries(WORKSPACES).unwrap_or_default();
     let workspaces = workspaces.into_iter().map(|(name, _)| name);
     for name in own_first(workspaces.chain([DEFAULT_STAGE.to_owned()]), stage) {
         let (path, flag) = match name.as_str() {
@@ -66,7 +65,7 @@ async fn refuse_overlooked_state(
                 format!(" -stage={name}"),
             ),
         };
-        if lacks(&name).await? && may_hold_resources(source.files, &path) {
+        if lacks(store, stage, &name).await? && may_hold_resources(files, &path) {
             let sign = format!("this folder has {path}");
             return Err(not_imported(
                 stage,
@@ -75,26 +74,12 @@ async fn refuse_overlooked_state(
             ));
         }
     }
-    let Some(block) = source.config.backend() else {
+    let Some(block) = backend() else {
         return Ok(());
     };
     let sign = "the configuration says where Terraform keeps its own";
-    let name = &stage.stage;
-    let command =
-        format!("TF_WORKSPACE={name} tofu state pull | purlin state import -stage={name} -");
+    let command = lineage::pull_command(&stage.stage, "");
     Err(not_imported(stage, sign, &command).at(block))
-}
-
-/// For commands that only read: a script must not take a fresh checkout for an empty stage.
-pub async fn refuse_state_elsewhere(
-    store: &dyn Store,
-    files: &dyn Files,
-    stage: &StageId,
-) -> Result<(), Diagnostic> {
-    match imported(files)?.contains(&stage.stage) && !has_state(store, stage).await? {
-        true => Err(state_elsewhere(&stage.stage)),
-        false => Ok(()),
-    }
 }
 
 /// A stage that was destroyed has state. One whose only import never landed has none.
@@ -104,6 +89,10 @@ async fn has_state(store: &dyn Store, stage: &StageId) -> StoreResult<bool> {
     }
     let history = store.history(stage).await?;
     Ok((history.iter()).any(|entry| entry.run.goal != Goal::Edit(Edit::Import)))
+}
+
+async fn lacks(store: &dyn Store, beside: &StageId, name: &str) -> StoreResult<bool> {
+    Ok(!has_state(store, &StageId::new(&beside.stack, name)).await?)
 }
 
 fn own_first(names: impl IntoIterator<Item = String>, stage: &StageId) -> Vec<String> {

@@ -7,6 +7,8 @@ pub(crate) mod objects;
 pub(crate) mod providers;
 
 pub use self::export::{Export, ExportOptions, Reader, export};
-pub use self::guard::{lockfile_for, refuse_state_elsewhere};
-pub(crate) use self::lineage::{refuse_second_import, setting_for};
+pub use self::guard::{lockfile_for, refuse_overlooked_state};
+pub(crate) use self::lineage::{
+    is_outdated, keepers, refuse_retired, refuse_second_import, settings_for,
+};
 pub(crate) use providers::only_provider;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use purlin_model::plan::{Edit, Goal, Lineage, Plan};
-use purlin_model::row::ProviderRecord;
+use purlin_model::row::{Creation, Generation, ProviderRecord, Row};
+use purlin_model::store::StoredRow;
 use purlin_model::{
     Address, Diagnostic, Diagnostics, KnownValue, ProviderAddress, ProviderSource, StageId, Type,
     Value,
@@ -18,7 +19,7 @@ use super::readiness::refuse_unloaded_module;
 use super::{Planner, Rows, edit, walk};
 use crate::blocks::Blocks;
 use crate::migration::objects::{self, Found, Stored};
-use crate::migration::providers;
+use crate::migration::{self, providers};
 use crate::session::{Fallible, Session, name_some};
 use crate::statefile::{StateFile, StoredProvider};
 use crate::{Context, PlanOptions, Source};
@@ -30,6 +31,8 @@ pub struct ImportRequest {
     pub file: Vec<u8>,
     /// Drop the rows that the stage has, and keep their objects.
     pub replace: bool,
+    /// Import it although another stage keeps a state of the same lineage.
+    pub shared_lineage: bool,
 }
 
 /// Configures providers, and reads the data sources that they need. Reads no managed object.
@@ -43,24 +46,24 @@ pub async fn plan_import(
     let stage = &request.stage;
     crate::refuse_test_stage(stage)?;
     let before = context.store.snapshot(stage).await?;
-    if !(request.replace || before.rows.is_empty()) {
-        let summary = format!("stage {:?} already has resources", stage.stage);
-        let error = Diagnostic::error("stage_not_empty", summary)
-            .with_detail(format!("They are {}.", name_some(before.rows.keys())))
-            .with_help(
-                "Import into another stage, or add -force. That touches no object, but forgets \
-                 any that the file does not list.",
-            );
-        return Err(error.into());
-    }
     let is_opentofus = |p: &StoredProvider| p.source != p.source.on_terraform_registry();
     let lineage = Lineage {
         id: file.lineage.clone(),
         serial: file.serial,
         from_opentofu: objects.keys().any(is_opentofus),
     };
-    if !request.replace {
-        crate::migration::refuse_second_import(&*context.store, stage, &lineage).await?;
+    if !request.shared_lineage {
+        migration::refuse_second_import(&*context.store, stage, &lineage).await?;
+    }
+    if !(request.replace || before.rows.is_empty()) {
+        let summary = format!("stage {:?} already has resources", stage.stage);
+        let error = Diagnostic::error("stage_not_empty", summary)
+            .with_detail(format!("They are {}.", name_some(before.rows.keys())))
+            .with_help(
+                "Import into another stage, or add -force. That touches no object, but forgets \
+                 any that the file does not list. With -dry-run it only names them.",
+            );
+        return Err(error.into());
     }
 
     let mut surroundings = source.surroundings(stage);
@@ -74,11 +77,62 @@ pub async fn plan_import(
     session.disconnect().await;
     let rows = rows.map_err(Diagnostics::distinct)?;
 
+    if migration::is_outdated(&*context.store, stage, &lineage).await? {
+        session.report(outdated(stage, &lineage));
+    }
+    session.report(Diagnostics::from_iter(forgotten(&before.rows, &rows)));
+
     let outputs = outputs.into_iter().map(|(name, v)| (name, v.into()));
     Ok(Plan {
         outputs: output_changes(before.outputs, outputs.collect()),
         lineage: Some(lineage),
         ..edit::replace_all(context, stage, before.rows, rows)
+    })
+}
+
+fn outdated(stage: &StageId, file: &Lineage) -> Diagnostic {
+    let summary = format!(
+        "stage {:?} has changed since serial {} of this state",
+        stage.stage, file.serial
+    );
+    Diagnostic::warning("state_outdated", summary)
+        .with_detail("The file knows nothing of those changes, and its records take their place.")
+}
+
+/// Names every object that the stage has and the file lacks, even where it has the address.
+fn forgotten(stored: &BTreeMap<Address, StoredRow>, imported: &Rows) -> Option<Diagnostic> {
+    fn name(generation: &Generation) -> Option<(&str, Option<&str>)> {
+        let object = generation.object()?;
+        let id = object.attributes.attribute("id").and_then(Value::as_str);
+        let id = id.or(object.physical_id.as_deref());
+        Some((&*generation.origin.type_name, id))
+    }
+    let listed = BTreeSet::from_iter(
+        imported
+            .values()
+            .flat_map(Row::generations)
+            .filter_map(name),
+    );
+    let lines = stored.iter().flat_map(|(address, stored)| {
+        let is_lost = |g: &&Generation| match name(g) {
+            Some((_, None)) => !imported.contains_key(address),
+            Some(name) => !listed.contains(&name),
+            None => g.creation().is_some_and(Creation::is_in_doubt),
+        };
+        let lost = stored.row.generations().filter(is_lost);
+        Vec::from_iter(lost.map(|generation| match generation.public_id() {
+            Some(id) => format!("{address} ({id})"),
+            None => address.to_string(),
+        }))
+    });
+    let lines = Vec::from_iter(lines);
+    (!lines.is_empty()).then(|| {
+        Diagnostic::warning(
+            "objects_forgotten",
+            "the file lacks these objects of the stage",
+        )
+        .with_detail(lines.join("\n"))
+        .with_help("After the import nothing tracks any that still exist. Import or delete those.")
     })
 }
 

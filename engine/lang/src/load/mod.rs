@@ -135,6 +135,11 @@ struct Loader {
 impl Loader {
     fn finish(mut self, files: &dyn Files) -> (Config, Diagnostics) {
         self.config.infer_sources(|name| files.is_native(name));
+        // Once the state is imported, the block is only the way back.
+        if self.config.backend.is_some() && files.read(purlin_model::imported_stages::FILE).is_ok()
+        {
+            self.faults.retain(|fault| fault.code != "backend_ignored");
+        }
         (self.faults).sort_by_key(|fault| fault.span.map(|span| (span.file, span.start)));
         self.config.faults = self.faults.clone();
         let diagnostics = self.config.sources.diagnose(self.faults);

@@ -47,7 +47,7 @@ impl Loader {
                 "this `{}` block has no effect, since Purlin keeps its own state",
                 block.kind.text
             );
-            let help = "`purlin state import` brings that state in, once. Remove the block to silence this.";
+            let help = "`purlin state import` brings that state in. That, or removing the block, silences this.";
             if self.is_root() {
                 self.config.backend = Some(block.header());
             }

@@ -40,6 +40,7 @@ pub async fn plan_import(
         variables,
         file: import.file,
         replace: import.force,
+        shared_lineage: import.shared_lineage,
     };
     let plan = purlin_core::plan_import(&context, configuration.source(), request).await?;
     planning::keep_edit(run, &context, plan, configuration.config.policies()).await
@@ -57,6 +58,7 @@ pub async fn admit_export(
             Sent::Terraform => Some(Reader::Terraform),
         },
         partial: sent.partial,
+        retire: sent.retire,
     };
     Ok((engine.admit(sent.scope).await?, options))
 }

@@ -59,7 +59,8 @@ pub async fn locate_state(
     let (scope, state) = (request::scope(scope)?, engine.state()?);
     let stage = stage(state, &scope).await?;
     let files = DiskFiles::new(&scope.caller, Default::default());
-    purlin_core::refuse_state_elsewhere(&*state.store, &files, &stage).await?;
+    let backend = || Configuration::from_disk(&scope.caller).config.backend();
+    purlin_core::refuse_overlooked_state(&*state.store, &files, &stage, backend).await?;
     Ok((state, stage))
 }
 

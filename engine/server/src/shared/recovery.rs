@@ -260,6 +260,7 @@ impl Exporting {
             }),
             reader: reader.into(),
             partial: self.partial,
+            retire: false,
         })
     }
 }
