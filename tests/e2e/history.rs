@@ -111,3 +111,11 @@ fn history_tells_moves_rollbacks_and_idle_runs_apart_and_show_takes_a_version() 
     second.never_says("plan_consumed");
     sandbox.run("show 6").failed_with("unknown_version");
 }
+
+#[test]
+fn history_shows_the_order_of_a_replacement() {
+    let sandbox = Sandbox::with("resource \"terraform_data\" \"a\" {}");
+    sandbox.apply();
+    sandbox.ok("apply -auto-approve -replace=terraform_data.a");
+    sandbox.ok("history").says("-/+ terraform_data.a");
+}

@@ -120,7 +120,7 @@ pub fn history(version: &ListHistoryResponse) -> String {
         put!(out, "  Variables changed: {}\n", escape(&names));
     }
     for change in &version.changes {
-        let (symbol, style, _) = describe(change.action(), false);
+        let (symbol, style, _) = describe(change.action(), change.delete_first);
         let (address, fate) = (escape(&change.address), fate(change, version.goal()));
         put!(out, "  {style}{symbol:>3}{style:#} {address} ({fate})\n");
     }

@@ -214,6 +214,7 @@ pub struct RowWrite {
     pub row: Option<Row>,
     /// What the plan means to do here, for history.
     pub action: Action,
+    pub delete_first: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -229,6 +230,8 @@ pub struct HistoryEntry {
 pub struct RowChange {
     pub address: Address,
     pub action: Action,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delete_first: bool,
     /// `None` if the row is gone.
     pub status: Option<RowStatus>,
 }

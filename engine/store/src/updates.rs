@@ -89,6 +89,7 @@ impl Update<'_, '_> {
             let change = RowChange {
                 address: address.clone(),
                 action: write.action,
+                delete_first: write.delete_first,
                 status: write.row.as_ref().map(Row::status),
             };
             writes.put(keys::change(&run.stage, history_version, &text), &change)?;

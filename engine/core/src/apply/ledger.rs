@@ -68,10 +68,8 @@ impl<'a> Ledger<'a> {
 
     /// Makes all of the plan's renames in one write, so that no crash shows a row twice or not at all.
     pub async fn relocate(&self, outputs: BTreeMap<String, Option<KnownValue>>) -> Fallible<()> {
-        let writes = self.plan.relocations.iter().map(|(address, row)| {
-            let action = self.plan.entry(address).map_or(Action::Noop, Entry::action);
-            self.write(address, row.clone(), action)
-        });
+        let writes = (self.plan.relocations.iter())
+            .map(|(address, row)| self.write(address, row.clone(), self.plan.entry(address)));
         self.commit(Transaction {
             rows: writes.collect(),
             outputs,
@@ -100,7 +98,7 @@ impl<'a> Ledger<'a> {
     pub async fn offer_observation(&self, entry: &Entry) -> Fallible<()> {
         let write = RowWrite {
             expected: entry.version,
-            ..self.write(&entry.address, entry.revised.clone(), Action::Noop)
+            ..self.write(&entry.address, entry.revised.clone(), None)
         };
         match self
             .context
@@ -122,22 +120,19 @@ impl<'a> Ledger<'a> {
     }
 
     async fn replace(&self, entry: &Entry, row: Option<Row>) -> Fallible<()> {
-        self.commit(only(self.write(
-            &entry.address,
-            row.clone(),
-            entry.action(),
-        )))
-        .await?;
+        self.commit(only(self.write(&entry.address, row.clone(), Some(entry))))
+            .await?;
         set(&mut self.rows.borrow_mut(), &entry.address, row);
         Ok(())
     }
 
-    fn write(&self, address: &Address, row: Option<Row>, action: Action) -> RowWrite {
+    fn write(&self, address: &Address, row: Option<Row>, planned: Option<&Entry>) -> RowWrite {
         RowWrite {
             address: address.clone(),
             expected: self.versions.borrow().get(address).copied(),
             row,
-            action,
+            action: planned.map_or(Action::Noop, Entry::action),
+            delete_first: planned.is_some_and(Entry::deletes_first),
         }
     }
 

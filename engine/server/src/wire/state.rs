@@ -68,6 +68,7 @@ pub fn history(
     let change = |change: &RowChange| pb::list_history_response::RowChange {
         address: change.address.to_string(),
         action: plan::action(change.action).into(),
+        delete_first: change.delete_first,
         status: change.status.map(status).unwrap_or_default().into(),
         moved_from: text_or_empty(moves.get(&change.address)),
         moved_to: text_or_empty(destinations.get(&change.address)),

@@ -351,6 +351,7 @@ async fn changes_show_where_a_run_left_each_row(store: &mut Subject) {
     let change = |name, action, status| RowChange {
         address: address(name),
         action,
+        delete_first: false,
         status,
     };
     let expected = vec![

@@ -153,6 +153,7 @@ pub fn write(address: Address, expected: Option<Version>, row: Option<Row>) -> T
             expected,
             row,
             action,
+            delete_first: false,
         }],
         ..Transaction::default()
     }
