@@ -258,7 +258,8 @@ fn a_data_source_has_conditions_and_a_check_reads_its_own() {
     );
     sandbox.ok("plan").says("check.c fails: not so");
     sandbox.edit("read.tf", "== 4", "== 3");
-    sandbox.apply().never_says("warning");
+    let first = sandbox.apply().says("warning[new_stage]");
+    assert_eq!(first.stderr.matches("warning").count(), 1);
 }
 
 #[test]
