@@ -12,7 +12,7 @@ use purlin_model::{Address, Diagnostic, Diagnostics, InstanceId, KnownValue, Pat
 
 use super::calling::{CHANGE_TIMEOUT, LOOK_TIMEOUT};
 use super::secrets::Unsealed;
-use super::{Fallible, Session, Slot, Target, conform, sensitivity};
+use super::{Fallible, Session, Slot, Target, conform};
 
 /// A provider, as seen by one generation of one resource.
 pub(crate) struct Endpoint<'a> {
@@ -170,11 +170,7 @@ impl<'a> Endpoint<'a> {
             }
         };
         self.checked(reply, |converted, errors| {
-            let (mut new_inputs, mut new_object) =
-                conform::converted(&self.target.schema, stored, converted, errors);
-            let former = [inputs].into_iter().chain(object.map(|o| &*o.attributes));
-            sensitivity::carry_over(former, &mut new_inputs, new_object.as_mut());
-            (new_inputs, new_object)
+            conform::converted(&self.target.schema, stored, converted, errors)
         })
     }
 

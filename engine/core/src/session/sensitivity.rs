@@ -2,7 +2,7 @@
 //! sees only the object and the reader's inputs, so it cannot know.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use purlin_model::object::Object;
@@ -124,58 +124,5 @@ impl Endpoint<'_> {
             }
         }
         Ok(records)
-    }
-}
-
-/// A conversion to another schema may put a sensitive text under another name. This marks those
-/// that it left with no mark anywhere.
-pub(super) fn carry_over<'v>(
-    former: impl IntoIterator<Item = &'v Value>,
-    inputs: &mut KnownValue,
-    object: Option<&mut Object>,
-) {
-    let mut converted = Vec::from_iter(object.map(|object| &mut object.attributes));
-    converted.push(inputs);
-    let (mut had, mut has) = (BTreeSet::new(), BTreeSet::new());
-    (former.into_iter()).for_each(|value| sensitive_texts(value, false, &mut had));
-    (converted.iter()).for_each(|value| sensitive_texts(value, false, &mut has));
-    let lost = &had - &has;
-    for value in converted.into_iter().filter(|_| !lost.is_empty()) {
-        *value = KnownValue::omitting_unknowns(&marking(value, &lost));
-    }
-}
-
-fn sensitive_texts(value: &Value, within_sensitive: bool, found: &mut BTreeSet<String>) {
-    if within_sensitive || value.deep_marks().sensitive {
-        let sensitive = within_sensitive || value.marks().sensitive;
-        found.extend(
-            value
-                .as_str()
-                .filter(|text| !text.is_empty())
-                .map(str::to_owned),
-        );
-        (value.children()).for_each(|part| sensitive_texts(part, sensitive, found));
-    }
-}
-
-fn marking(value: &Value, texts: &BTreeSet<String>) -> Value {
-    match value.as_str() {
-        Some(text) if texts.contains(text) => value.clone().with_marks(Marks::SENSITIVE),
-        _ => value.map_children(|_, part| marking(part, texts)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_text_that_a_conversion_renames_stays_sensitive() {
-        let secret = Value::from("hunter2").with_marks(Marks::SENSITIVE);
-        let former = Value::object([("old", secret.clone()), ("open", "x".into())]);
-        let renamed = |text: Value| Value::object([("new", Value::tuple([text, "x".into()]))]);
-        let mut inputs = KnownValue::omitting_unknowns(&renamed("hunter2".into()));
-        carry_over([&former], &mut inputs, None);
-        assert_eq!(*inputs, renamed(secret));
     }
 }
