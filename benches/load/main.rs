@@ -3,6 +3,20 @@
 //! ```sh
 //! cargo bench --bench load -- --clients 4 --stages 8 --seconds 30 --kills 2
 //! ```
+//!
+//! Clients run the real `purlin apply` over TLS on loopback, each on its own stages. Every apply
+//! updates or replaces each `exec_resource` of its stage, whose objects are files. The engine is
+//! killed with `SIGKILL` at even intervals. It prints throughput, latency and memory, and exits
+//! with an error if a check fails:
+//!
+//! | Check | How |
+//! |---|---|
+//! | No acknowledged write is lost | After each kill, and before a stage's next apply, its rows and output are no older than the last apply that succeeded. At the end, history has every such run |
+//! | No run is left hanging | At the end, every run is listed as `succeeded` or `interrupted` |
+//! | No object is duplicated | After a last apply, the files that exist are exactly those in the state |
+//! | Only kills cause errors | A command may fail only if a kill overlapped it |
+//! | Memory is flat | The engine's peak in the last third of the time is within `--max-growth` (128 MiB) of that in the first. A kill resets memory, so `--kills 0` is the stricter test |
+//! | A backup under load restores | With the data folder deleted and only the key put back, it passes the verifier and has all that was acknowledged before it |
 
 mod memory;
 mod stage;

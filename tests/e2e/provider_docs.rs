@@ -8,7 +8,7 @@ use crate::support::Sandbox;
 fn the_native_providers_pages_are_up_to_date() {
     let sandbox = Sandbox::new();
     for name in ["exec", "fs", "git", "pg"] {
-        let page = format!("docs/providers/{name}.md");
+        let page = format!("docs/reference/providers/{name}.md");
         let kept = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(&page));
         let printed = sandbox.ok(&format!("provider docs {name}")).stdout;
         assert!(

@@ -40,10 +40,10 @@ fn the_python_provider_passes_the_kit() {
 fn the_python_providers_page_is_up_to_date() {
     let mut sandbox = Sandbox::new();
     sandbox.install_http_provider();
-    let kept = fs::read_to_string(checkout("docs/providers/http.md")).unwrap();
+    let kept = fs::read_to_string(checkout("docs/reference/providers/http.md")).unwrap();
     assert!(
         kept == sandbox.ok("provider docs http").stdout,
-        "run `purlin provider docs http > docs/providers/http.md`"
+        "run `purlin provider docs http > docs/reference/providers/http.md`"
     );
 }
 

@@ -26,8 +26,7 @@ impl Manifest {
     /// Also checks that the package has the files that its command names.
     pub fn read(package: &Path) -> Result<Self, Diagnostic> {
         let path = package.join(MANIFEST_FILE);
-        let help =
-            "It gives name, version, protocols and command. See docs/releasing-providers.md.";
+        let help = "It gives name, version, protocols and command. See docs/guides/releasing-a-provider.md.";
         let invalid = |problem: String| {
             Diagnostic::error("invalid_manifest", format!("{MANIFEST_FILE} {problem}"))
                 .with_help(help)

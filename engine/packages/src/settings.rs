@@ -153,7 +153,7 @@ impl Reader<'_> {
             let (name, place) = (&entry.name, format!("{}:{}", path.display(), entry.line));
             let summary = format!("{name:?}, at {place}, is not supported and has no effect");
             Diagnostic::warning("setting_ignored", summary)
-                .with_help("docs/installing.md lists the settings that Purlin reads.")
+                .with_help("docs/reference/installing.md lists the settings that Purlin reads.")
         }));
         Ok(())
     }

@@ -1,5 +1,45 @@
 //! Where each record lives. A key is a tag, then parts that have a fixed size or carry their
 //! length, then at most one bare text. So no two keys collide and no prefix covers a stranger.
+//!
+//! A *stage* is the stack's name and the stage's, each after its length. Lengths and numbers take 8
+//! bytes, big-endian; plan ids take 16 and hashes 32.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `!format` | The format number, the wrapped data key, and during a rotation the former one |
+//! | `!batches` | The number of batches, summed by the merge operator `purlin.sum` |
+//! | `r` stage, address | A row, its version, and the hashes of the identity that it holds and of its link |
+//! | `e` stage, keyed link hash | The plain hash of a link that has ended, so that no lockfile restores it, here or after a transfer |
+//! | `o` stage, name | An output |
+//! | `i` identity hash, stage, address | The row that holds a physical object |
+//! | `s` stage | The stage's names and newest history version |
+//! | `h` stage, history version | A run, and its outcome if it ended |
+//! | `c` stage, history version, address | Where that run left the row |
+//! | `p` plan id | The plan's stage, time and digest, and the chunks of its encoding and of each file. Names that start with a NUL are notes: answers about the disk, and where and for which test it was made |
+//! | `b` content hash | A chunk of at most 1 MiB, shared by all plans that contain it |
+//! | `a` plan id | The run that applied the plan |
+//! | `n` name | A setting: `stack of FOLDER`, `stage STACK/STAGE`, `import of STACK/STAGE` (a lineage, written in one batch with its rows) or `webhook/NAME` |
+//! | `x` stage, name | A secret's version and its last five values. A removed one keeps only its version |
+//! | `j` run id | A shared engine's run: its stage, user, outcome and number of pages |
+//! | `l` run id, number | A page of that run's events, as a `purlin.v1.Events` message |
+//! | `>` stack | That the stack has left, and for which engine |
+//! | `<` stack | The id of the transfer that brought the stack |
+//! | `B` stage, bundle hash | A bundle's parts, and when it was last offered |
+//! | `F` stage, part hash | At most 1 MiB of a bundled file, or a bundle's listing |
+//! | `V` stage, name, phase | An environment variable |
+//! | `S` | The key that signs run tokens |
+//! | `K` id | An access token's hash, user and role |
+//! | `D` name | That the user is disabled |
+//! | `M` stage | The last scheduled drift check |
+//! | `P` | The installed rules, default effect and approval TTL |
+//! | `R` stage | The stack's own rules, as the stage last applied them |
+//! | `Q` plan id | The plan's holds, and the decisions on them |
+//! | `A` number | An audit entry's encoding, and the hash of the one before |
+//! | `H` | The number and hash of the last audit entry |
+//! | `v` | The last row version issued, in any stage |
+//!
+//! Values are MessagePack with named fields, most of them left out when unset, except chunks,
+//! pages, bundles' parts and `!batches`. Claims are not stored: they end with the process.
 
 use purlin_model::store::{StoreError, StoreResult};
 use purlin_model::{Address, PlanId, RunId, StageId};

@@ -1,7 +1,7 @@
 //! Purlin's state stores: RocksDB and in memory.
 //!
 //! The rules (versions, claims, history, the identity index, plans) are written once, over an
-//! ordered key-value backend. `docs/state.md` describes the stored format.
+//! ordered key-value backend. `keys` and `disk` describe the stored format.
 //!
 //! This crate must not know how plans are made or applied, nor read the time.
 

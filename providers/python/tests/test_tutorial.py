@@ -1,4 +1,4 @@
-"""Follows docs/python-providers.md with the real `purlin`, outside the checkout."""
+"""Follows docs/guides/python-provider.md with the real `purlin`, outside the checkout."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 SDK = Path(__file__).resolve().parent.parent
-TUTORIAL = SDK.parent.parent / "docs/python-providers.md"
+TUTORIAL = SDK.parent.parent / "docs/guides/python-provider.md"
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 

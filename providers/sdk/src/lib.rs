@@ -1,6 +1,6 @@
 //! Write a Purlin provider in Rust: derive [`Block`] for each type's inputs and attributes,
 //! implement [`Resource`], add the types to a [`Provider`], and call [`serve`] from `main`.
-//! `docs/writing-providers.md` is the guide.
+//! `docs/guides/rust-provider.md` is the guide.
 //!
 //! This crate knows the protocol alone, and nothing of the engine's own crates.
 //!
@@ -55,5 +55,5 @@ pub use traits::{Config, Ephemeral, Function, Lifecycle, Operation, Resource};
 pub use value::{Kind, Number, Value};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/writing-providers.md")]
+#[doc = include_str!("../../../docs/guides/rust-provider.md")]
 struct Guide;

@@ -1,4 +1,4 @@
-//! What docs/shared-engine.md and its examples tell an operator to do.
+//! What docs/reference/shared-engine.md and its examples tell an operator to do.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use crate::support::{SharedEngine, checkout, peers};
 
 #[test]
 fn grpcurl_lists_stacks_and_follows_a_run_as_the_guide_shows() {
-    let guide = fs::read_to_string(checkout("docs/shared-engine.md")).unwrap();
+    let guide = fs::read_to_string(checkout("docs/reference/shared-engine.md")).unwrap();
     let mut scripts = guide
         .split("```")
         .filter_map(|block| block.strip_prefix("sh\n"));
@@ -16,7 +16,9 @@ fn grpcurl_lists_stacks_and_follows_a_run_as_the_guide_shows() {
     let mut user = engine.client(&engine.admin);
     user.write(
         "main.tf",
-        "purlin { stack = \"shop\" }\nresource \"terraform_data\" \"a\" {}",
+        r#"purlin { stack = "shop" }
+resource "terraform_data" "a" {}
+output "port" { value = 8080 }"#,
     );
     user.apply();
     engine.connect(&mut user, &engine.token("-user ana -role viewer"));
@@ -27,6 +29,7 @@ fn grpcurl_lists_stacks_and_follows_a_run_as_the_guide_shows() {
     let shown = user.command("sh").arg("-ec").arg(script).run().succeeded();
     shown
         .says(r#""stack": "shop""#)
+        .says(r#""integer": "8080""#)
         .says("STATUS_CREATED")
         .says("OUTCOME_SUCCEEDED");
 }

@@ -125,7 +125,7 @@ impl Arguments {
         {
             let fault = Fault::unsupported(name.span, format!("`{}` in this block", name.text));
             self.faults
-                .push(fault.help("docs/language.md lists what each block may hold."));
+                .push(fault.help("docs/reference/differences.md lists what is not supported."));
         }
     }
 

@@ -237,8 +237,9 @@ impl Loader {
                 Some(kind) => {
                     self.refused.push(kind);
                     let fault = Fault::unsupported(block.header(), format!("`{kind}` blocks"));
-                    self.faults
-                        .push(fault.help("docs/language.md lists the blocks that it has."));
+                    self.faults.push(
+                        fault.help("docs/reference/differences.md lists what is not supported."),
+                    );
                 }
                 None => {
                     let fault = Fault::new(

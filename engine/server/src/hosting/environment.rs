@@ -49,7 +49,7 @@ pub fn check_name(name: &str) -> Result<(), Diagnostic> {
         let summary = format!("a stage cannot set {name}");
         return Err(Diagnostic::error("reserved_variable", summary)
             .with_detail("The engine sets it, or it could make a provider run other code.")
-            .with_help("docs/isolation.md lists what providers are given."));
+            .with_help("docs/guides/credentials.md lists what providers are given."));
     }
     Ok(())
 }

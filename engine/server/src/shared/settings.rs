@@ -105,7 +105,7 @@ impl Settings {
             Ok(settings)
         };
         syntax::read(&folder.join(FILE), "invalid_settings", interpret).map_err(|error| {
-            error.with_help("Correct it. docs/shared-engine.md lists the settings.")
+            error.with_help("Correct it. docs/reference/shared-engine.md lists the settings.")
         })
     }
 

@@ -1,4 +1,39 @@
 //! The store on disk: encrypted records in RocksDB.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `db/` | A RocksDB database. It is built as `db.new/` and renamed, so a kill during creation leaves no half-made store |
+//! | `format` | The format's number, in decimal, so that it can be read without RocksDB. If it is missing, `!format` decides and it is written again |
+//! | `acknowledged` | How many batches were reported as saved, in decimal |
+//! | `lock` | Nothing. The engine holds an `flock` on it |
+//!
+//! Each store has a random 64-byte data key, which the user's key wraps in `!format`. Nothing else
+//! depends on the user's key.
+//!
+//! The first half encrypts every value except the two `!` records. A value is a random 24-byte
+//! nonce and then XChaCha20-Poly1305 ciphertext, with the record's key as associated data, so a
+//! value under another key does not open.
+//!
+//! The second half keys HMAC-SHA-256, for identities, chunks, digests and audit entries. An entry's
+//! hash is that of the previous hash, its number and its encoding. A plan's digest is the keyed
+//! hash of the chunk hashes of its encoding, then of each file with its path. Maps are encoded in
+//! key order, so equal plans have equal digests within a store.
+//!
+//! One thread checks commits in order of arrival, and writes all that were waiting as one synced
+//! batch. A commit that conflicts is left out, and fails alone. Each commit touches only its own
+//! rows, their index entries and their history. A large plan's chunks go first, and its `p` record
+//! last.
+//!
+//! RocksDB cannot tell a log that lost its end from one that a crash cut short. So each batch adds
+//! one to `!batches`, and `acknowledged` is updated after the sync. A store with fewer batches than
+//! it acknowledged is damaged. This check, the format and the key are all judged with the database
+//! open read-only, so a refusal changes no file.
+//!
+//! `acknowledged` itself is synced only at close. After a power cut it may lag, and damage to the
+//! log's last seconds would then pass for a torn write.
+//!
+//! Closing flushes the log and finishes merging tables, so the next open has nothing to replay and
+//! files do not pile up.
 
 mod backup;
 mod cipher;
