@@ -75,6 +75,13 @@ pub fn main(version: &'static str) -> ExitCode {
     ExitCode::from(console.finish(exit).code())
 }
 
+/// Why a command line would be refused as a usage error, if it would. Runs nothing.
+pub fn usage_fault(words: &[String]) -> Option<String> {
+    let invocation = args::parse(words.iter().map(Into::into), |_| None);
+    let fault = invocation.request.err()?.diagnostics.into_iter().next()?;
+    Some(fault.summary)
+}
+
 /// Decoding and rendering recurse through values, deeper than a default stack allows.
 fn run_on_deep_stack(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
     let no_thread = |error| Failure::new("no_resources", format!("cannot start a thread: {error}"));

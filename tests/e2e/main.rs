@@ -7,6 +7,7 @@ mod cloud;
 mod concurrency;
 mod console;
 mod crashes;
+mod docs;
 mod drift;
 mod encodings;
 mod ephemeral_variables;

@@ -29,7 +29,7 @@ pub use process::Process;
 pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
-pub use shared::SharedEngine;
+pub use shared::{SharedEngine, give_signing_key, wait_for_url};
 pub use stored::with_store;
 pub use traces::attributes;
 pub use wait::{wait_for, wait_until};

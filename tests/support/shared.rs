@@ -1,6 +1,6 @@
 //! A real shared engine on a free port, with TLS and a sandbox of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use purlin_store::{KeySource, SigningKey};
@@ -21,6 +21,25 @@ static SIGNING_KEY: LazyLock<SigningKey> = LazyLock::new(|| {
     let pkcs8 = std::fs::read(sandbox.path("key")).unwrap();
     SigningKey { pkcs8 }
 });
+
+/// Spares the engine of this data folder the making of a key for run tokens.
+pub fn give_signing_key(data: &Path) {
+    let keys = KeySource::file(data.join("key"));
+    with_store(&data.join("state"), keys, async |store| {
+        store.offer_signing_key(SIGNING_KEY.clone()).await.unwrap();
+    });
+}
+
+/// Where a starting engine says that it listens.
+pub fn wait_for_url(engine: &mut Running) -> String {
+    let url = |engine: &Running| {
+        let printed = engine.printed();
+        let (_, rest) = printed.split_once("listening on ")?;
+        Some(rest.split_once('\n')?.0.to_owned())
+    };
+    engine.wait_until("its port", |engine| url(engine).is_some());
+    url(engine).unwrap()
+}
 
 pub struct SharedEngine {
     running: Option<Running>,
@@ -66,10 +85,7 @@ impl SharedEngine {
         };
         let printed = engine.command("init --data data").run().succeeded();
         engine.admin = printed.stdout.trim().to_owned();
-        let keys = KeySource::file(engine.machine.path("data/key"));
-        with_store(&engine.machine.path("data/state"), keys, async |store| {
-            store.offer_signing_key(SIGNING_KEY.clone()).await.unwrap();
-        });
+        give_signing_key(&engine.machine.path("data"));
         engine
     }
 
@@ -92,19 +108,7 @@ impl SharedEngine {
     /// Starts the engine with a command of the test's own.
     pub fn serve_by(&mut self, command: Invocation) {
         let mut running = command.start();
-        let url = |running: &Running| {
-            let printed = running.printed();
-            Some(
-                printed
-                    .split_once("listening on ")?
-                    .1
-                    .split_once('\n')?
-                    .0
-                    .to_owned(),
-            )
-        };
-        running.wait_until("its port", |running| url(running).is_some());
-        self.url = url(&running).unwrap();
+        self.url = wait_for_url(&mut running);
         self.running = Some(running);
     }
 
