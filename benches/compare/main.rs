@@ -2,6 +2,7 @@
 
 mod alone;
 mod chart;
+mod floor;
 mod idle;
 mod meter;
 #[path = "../../tests/aws/moto.rs"]
@@ -82,6 +83,8 @@ enum Row {
     Idle,
     /// `state show` among 100,000 rows, against 100
     Show,
+    /// What starting, loading, reading rows and syncing cost by themselves
+    Floor,
     /// A chart of time against size
     Chart,
 }
@@ -129,6 +132,7 @@ fn measure(options: &Options) -> Result<()> {
         Row::Waiting => alone::waiting(options),
         Row::Idle => alone::idle(options),
         Row::Show => alone::show(options),
+        Row::Floor => floor::measure(options),
         Row::Chart => chart::draw(options),
     })
 }
