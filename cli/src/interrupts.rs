@@ -38,7 +38,7 @@ impl Interrupts {
         let listen = |kind| {
             signal(kind).map_err(|error| {
                 Failure::new(
-                    "no_resources",
+                    "system_limit",
                     format!("cannot listen for signals: {error}"),
                 )
             })

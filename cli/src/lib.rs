@@ -84,7 +84,7 @@ pub fn usage_fault(words: &[String]) -> Option<String> {
 
 /// Decoding and rendering recurse through values, deeper than a default stack allows.
 fn run_on_deep_stack(arguments: Arguments, console: &Arc<Console>) -> Result<Exit> {
-    let no_thread = |error| Failure::new("no_resources", format!("cannot start a thread: {error}"));
+    let no_thread = |error| Failure::new("system_limit", format!("cannot start a thread: {error}"));
     // The worker keeps signals and the connection alive while the command blocks on a stream.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)

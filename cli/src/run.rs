@@ -235,7 +235,7 @@ impl<'a> Follower<'a> {
             // Nobody can approve what cannot be shown.
             self.report.plan = None;
             let summary = "the plan has a kind of change that this release of purlin does not know";
-            ending = Err(Failure::new("unknown_action", summary).help("use the engine's release"));
+            ending = Err(Failure::new("engine_error", summary).help("use the engine's release"));
         }
         self.report.exit = match ending {
             Ok(Outcome::Succeeded) => Exit::Success,

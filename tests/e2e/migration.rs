@@ -335,7 +335,7 @@ fn one_state_is_not_imported_into_two_stages() {
         let second = sandbox.run(&format!("state import -stage=prod {flags} again.json"));
         second.failed_with("already_imported").says("default");
     }
-    let insist = "state import -stage=prod -shared-lineage again.json";
+    let insist = "state import -stage=prod -allow-same-lineage again.json";
     sandbox.ok(insist).says("into stage \"prod\"");
     sandbox.run(insist).failed_with("stage_not_empty");
 
@@ -382,6 +382,7 @@ fn a_forced_import_names_what_it_forgets_and_says_that_the_file_is_old() {
 fn a_retired_stage_is_neither_planned_nor_applied_until_it_is_imported_again() {
     let sandbox = imported(ONE, &one());
     sandbox.ok("plan -destroy -out=saved");
+    (sandbox.run("state export -retire -partial")).failed_with("incompatible_options");
     sandbox.write("out.json", sandbox.ok("state export -retire").stdout);
     for command in ["plan", "plan -start-fresh", "drift", "apply saved"] {
         sandbox.run(command).failed_with("stage_retired");
@@ -428,7 +429,7 @@ fn the_list_of_imported_stages_is_replaced_whole_and_never_written_in_place() {
     let sandbox = imported(ONE, &one());
     let before = sandbox.read("purlin.imported");
     std::fs::hard_link(sandbox.path("purlin.imported"), sandbox.path("former")).unwrap();
-    sandbox.ok("state import -stage=prod -shared-lineage terraform.tfstate");
+    sandbox.ok("state import -stage=prod -allow-same-lineage terraform.tfstate");
     assert!(sandbox.read("purlin.imported").contains("prod"));
     assert_eq!(sandbox.read("former"), before);
 }

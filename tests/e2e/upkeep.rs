@@ -112,6 +112,22 @@ fn a_local_store_is_pruned_backed_up_and_restored_alike() {
 }
 
 #[test]
+fn a_rollback_undoes_a_rename_whose_plan_was_pruned() {
+    let block = |name| format!("resource \"terraform_data\" \"{name}\" {{}}\n");
+    let moved = "moved {\nfrom = terraform_data.a\nto = terraform_data.b\n}";
+    let sandbox = Sandbox::with(&block("a"));
+    sandbox.apply();
+    sandbox.write("main.tf", block("b") + moved);
+    sandbox.ok("apply -refresh-only -auto-approve");
+    assert_eq!(sandbox.addresses(), ["terraform_data.b"]);
+    sandbox.ok("prune -keep-for=0s").says("plans 1,");
+    sandbox.ok("history").says("moved to terraform_data.b");
+    let rolled_back = sandbox.ok("rollback 1 -auto-approve");
+    rolled_back.says("0 added").says("0 destroyed");
+    assert_eq!(sandbox.addresses(), ["terraform_data.a"]);
+}
+
+#[test]
 fn a_shared_engine_prunes_by_itself_and_exports_a_stage_while_it_is_stopped() {
     let mut engine = SharedEngine::start_with("keep_for = \"1ms\"", "");
     let client = engine.client(&engine.admin);

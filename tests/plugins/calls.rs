@@ -10,11 +10,14 @@ fn between_successes(act: &str, flags: &str, code: &str) -> (Sandbox, Output) {
     let sandbox = with_acts(&["succeed", act, "succeed"]);
     let output = sandbox.run(&format!("{ONE_AT_A_TIME} {flags}"));
     let output = output.failed_with(code).never_says("hunter2");
+    // Showing a row starts its provider too, and only the apply's starts are to be counted.
+    let started = sandbox.read("starts");
     for address in ["bad_thing.n0", "bad_thing.n2"] {
         sandbox
             .ok(&format!("state show {address}"))
             .says("\"made\"");
     }
+    sandbox.write("starts", started);
     assert_nothing_is_left(&sandbox);
     (sandbox, output)
 }

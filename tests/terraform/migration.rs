@@ -162,6 +162,19 @@ fn either_peer_takes_over_a_stack_that_purlin_made() {
 }
 
 #[test]
+fn a_retired_stage_has_no_hold_on_the_objects_of_the_stage_that_takes_over_its_state() {
+    let sandbox =
+        Sandbox::with("resource \"local_file\" \"a\" {\nfilename = \"a\"\ncontent = 1\n}");
+    sandbox.init();
+    sandbox.apply();
+    sandbox.write("out.json", sandbox.ok("state export -retire").stdout);
+    sandbox.ok("state import -stage=heir out.json");
+    let destroyed = sandbox.ok("destroy -auto-approve -stage=heir");
+    destroyed.never_says("shared_object");
+    assert!(!sandbox.exists("a"));
+}
+
+#[test]
 fn a_push_is_refused_once_the_peer_has_applied_again() {
     let sandbox = Sandbox::with(r#"resource "terraform_data" "a" {}"#);
     ok(&sandbox, Sandbox::tofu, "apply -auto-approve");

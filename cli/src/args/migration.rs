@@ -19,7 +19,7 @@ pub struct StateImport {
     pub force: bool,
     /// Import it although another stage has a state of the same lineage
     #[arg(long)]
-    pub shared_lineage: bool,
+    pub allow_same_lineage: bool,
     /// Only say what would be imported
     #[arg(long)]
     pub dry_run: bool,

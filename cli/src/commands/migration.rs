@@ -27,7 +27,7 @@ pub async fn import(context: &Context, flags: StateImport) -> Result<Exit> {
     let import = pb::StateImport {
         file: file.map_err(|_| Failure::interrupted())??,
         force: flags.force,
-        shared_lineage: flags.shared_lineage,
+        allow_same_lineage: flags.allow_same_lineage,
     };
     let session = context.join().await?;
     if flags.input.forbids_prompt().is_none() {

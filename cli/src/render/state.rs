@@ -136,10 +136,6 @@ fn fate(change: &RowChange, goal: Goal) -> String {
         (RowStatus::Unspecified, Action::Forget) => "forgotten".to_owned(),
         (RowStatus::Unspecified, _) if !to.is_empty() => format!("moved to {to}"),
         (RowStatus::Unspecified, Action::Noop) if goal == Goal::Refresh => "dropped".to_owned(),
-        // Only the plan says where to, and that has been pruned.
-        (RowStatus::Unspecified, action) if action == Action::Noop || goal == Goal::Move => {
-            "moved away".to_owned()
-        }
         (RowStatus::Unspecified, _) => "removed".to_owned(),
         (RowStatus::Created | RowStatus::Updated, Action::Adopt) => "adopted".to_owned(),
         (status, _) => row_status(status),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use purlin_model::access::Role;
 use purlin_model::object::{Locator, Object};
 use purlin_model::plan::{Choice, Question};
 use purlin_model::provider::{Finding, Query};
@@ -112,7 +113,7 @@ pub(crate) async fn owned_by_someone_else(
     inputs: &Value,
 ) -> Fault {
     let holders = match endpoint.target.origin.identity(object) {
-        Some(identity) => session.context.store.holders(&identity).await,
+        Some(identity) => session.holders(&identity).await,
         None => Ok(Vec::new()),
     };
     let holder = match holders {
@@ -126,7 +127,10 @@ pub(crate) async fn owned_by_someone_else(
         id.unwrap_or_default()
     );
     let summary = match &holder {
-        Some(it) => format!("{described} belongs to {} in {}", it.address, it.stage),
+        Some(it) if session.context.actor.may(Role::Viewer, Some(&it.stage)) => {
+            format!("{described} belongs to {} in {}", it.address, it.stage)
+        }
+        Some(_) => format!("{described} belongs to another stage"),
         None => format!("{described} already exists, and is not marked as its own"),
     };
     let help = match holder {

@@ -215,6 +215,7 @@ pub struct RowWrite {
     /// What the plan means to do here, for history.
     pub action: Action,
     pub delete_first: bool,
+    pub moved_from: Option<Address>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -232,6 +233,9 @@ pub struct RowChange {
     pub action: Action,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub delete_first: bool,
+    /// Kept here, and not only in the plan, since a rollback needs it after that is pruned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<Address>,
     /// `None` if the row is gone.
     pub status: Option<RowStatus>,
 }

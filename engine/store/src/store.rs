@@ -8,7 +8,7 @@ use purlin_model::event::Outcome;
 use purlin_model::hosting::HostingStore;
 use purlin_model::link::Link;
 use purlin_model::object::Identity;
-use purlin_model::plan::{Goal, Plan};
+use purlin_model::plan::Plan;
 use purlin_model::policy::Clearance;
 use purlin_model::secret::Secret;
 use purlin_model::store::{
@@ -67,9 +67,9 @@ impl<H: Host> StateStore<H> {
     }
 
     /// Does not read the plan, which may be large.
-    pub async fn subject_of_plan(&self, id: PlanId) -> StoreResult<Option<(StageId, Goal)>> {
+    pub async fn stage_of_plan(&self, id: PlanId) -> StoreResult<Option<StageId>> {
         let record = self.read(move |view| view.record::<PlanRecord>(&keys::plan(id)));
-        Ok(record.await?.map(|record| (record.stage, record.goal)))
+        Ok(record.await?.map(|record| record.stage))
     }
 
     async fn try_to_save(&self, plan: Arc<Plan>, files: PlanFiles) -> StoreResult<String> {

@@ -90,6 +90,7 @@ impl Update<'_, '_> {
                 address: address.clone(),
                 action: write.action,
                 delete_first: write.delete_first,
+                moved_from: write.moved_from.clone(),
                 status: write.row.as_ref().map(Row::status),
             };
             writes.put(keys::change(&run.stage, history_version, &text), &change)?;

@@ -69,7 +69,7 @@ impl Resource for ExecResource {
         let calls = inputs["calls"].as_list().unwrap_or_default();
         match calls.iter().find(|call| call.is_known() && !is_call(call)) {
             Some(call) => Err(
-                Error::new("invalid_call", format!("there is no call {call:?}"))
+                Error::new("invalid_value", format!("there is no call {call:?}"))
                     .at("calls")
                     .help("`calls` may hold \"read\" and \"precreate\"."),
             ),

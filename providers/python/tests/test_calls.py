@@ -112,7 +112,7 @@ def test_stop_wakes_a_call_which_reports_what_it_has_made(serving):
     engine.call("Stop")
     result = next(events).result
     assert (codes(result), plain(result.state.attributes)) == (["cancelled"], {"id": "half"})
-    assert codes(engine.call("Reconcile")) == ["not_configured"]
+    assert codes(engine.call("Reconcile")) == ["provider_not_configured"]
 
 
 def test_a_dropped_call_is_cancelled_and_ends_before_the_next_about_its_object(serving):

@@ -87,7 +87,7 @@ def test_only_a_diff_that_needs_no_settings_answers_a_sandbox(serving):
     unconfigured = pb.Subject(type="demo_thing")
     assert verdict(serving(Server()), {"name": "b"}, subject=unconfigured) == "REPLACE name"
     opinionated = serving(server(diff=lambda *_: None))
-    assert codes(opinionated.call("Diff", subject=unconfigured)) == ["not_configured"]
+    assert codes(opinionated.call("Diff", subject=unconfigured)) == ["provider_not_configured"]
 
 
 def test_a_diff_cannot_take_an_unknown_for_a_value(serving):
@@ -133,7 +133,7 @@ def test_a_placeholder_is_made_from_what_is_known(serving):
     engine = serving(server(precreate=precreate))
     made = engine.ok("Precreate", inputs={"name": "a", "text": UNKNOWN})
     assert plain(made.state.attributes) == {"id": "a", "length": 0}
-    assert codes(engine.call("Precreate", inputs={"name": UNKNOWN})) == ["input_not_yet_known"]
+    assert codes(engine.call("Precreate", inputs={"name": UNKNOWN})) == ["input_unknown"]
 
 
 def test_an_attribute_is_as_sensitive_as_the_input_that_it_reveals(serving):

@@ -37,7 +37,7 @@ fn every_command_that_needs_the_configuration_works() {
     ana.ok("drift");
     ana.ok("policy list");
     ana.write("exported", ana.ok("state export").says("first-s").stdout);
-    ana.ok("state import -stage=copy -shared-lineage exported");
+    ana.ok("state import -stage=copy -allow-same-lineage exported");
     ana.ok("plan -stage=copy -var size=s").says("second-s");
     ana.write("asked", "file(\"name.txt\")\n");
     let console = ana

@@ -62,7 +62,8 @@ fn providers_get_their_stages_environment_and_nobody_elses() {
         ana.ok(&format!("env set {arguments}"));
     }
     ana.ok("env rm OF_PAST");
-    ana.run("env rm OF_PAST").failed_with("variable_missing");
+    ana.run("env rm OF_PAST")
+        .failed_with("environment_variable_not_found");
     ana.run("env set LD_PRELOAD=./mine.so")
         .failed_with("reserved_variable");
     let planner = engine.token("-user bo -role planner");

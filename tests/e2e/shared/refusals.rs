@@ -35,6 +35,20 @@ fn a_changed_environment_makes_a_held_plan_stale_at_once_and_ends_the_wait_for_i
 }
 
 #[test]
+fn an_apply_does_not_go_on_if_its_stage_was_retired_while_it_waited() {
+    let engine = SharedEngine::start("");
+    let (admin, bo, held) = held_plan(&engine);
+    bo.ok(&told(&held, "approve"));
+    admin.ok(&told(&held, "apply"));
+    let mut waiting = admin.purlin("destroy -auto-approve -wait=10m").start();
+    waiting.wait_for_text("purlin apply");
+    admin.ok("state export -retire");
+    bo.ok(&told(&waiting.printed(), "approve"));
+    waiting.wait().failed_with("stage_retired");
+    assert_eq!(admin.addresses().len(), 1);
+}
+
+#[test]
 fn an_apply_of_a_rejected_plan_is_audited_and_is_no_run() {
     let engine = SharedEngine::start("");
     let (admin, bo, held) = held_plan(&engine);

@@ -25,6 +25,14 @@ pub(crate) fn check_release(release: &str, plan: &Plan) -> Result<(), Diagnostic
     Err(Diagnostic::error("plan_stale", summary).with_help("Make a new plan."))
 }
 
+/// An edit may go ahead, since an import is the way back.
+pub(super) async fn refuse_retired(context: &Context, plan: &Plan) -> Result<(), Diagnostic> {
+    match plan.goal {
+        Goal::Edit(_) => Ok(()),
+        _ => crate::migration::refuse_retired(&*context.store, &plan.stage).await,
+    }
+}
+
 pub(super) async fn claim(context: &Context, run: &store::Run, plan: &Plan) -> Fallible<()> {
     let mut patience = context.limits.lock_timeout;
     loop {

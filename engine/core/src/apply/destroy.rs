@@ -292,7 +292,7 @@ async fn other_holder(
         }));
     }
     let is_other = |other: &Holder| other.address != entry.address || other.stage != run.plan.stage;
-    let holding = run.session.context.store.holders(identity).await?;
+    let holding = run.session.holders(identity).await?;
     Ok(holding.into_iter().find(is_other))
 }
 

@@ -133,6 +133,7 @@ impl<'a> Ledger<'a> {
             row,
             action: planned.map_or(Action::Noop, Entry::action),
             delete_first: planned.is_some_and(Entry::deletes_first),
+            moved_from: self.plan.moves.get(address).cloned(),
         }
     }
 

@@ -98,9 +98,7 @@ pub(crate) async fn apply_then<T>(
 async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible<Outcome> {
     let context = session.context;
     admission::check_release(context.release, plan)?;
-    if !matches!(plan.goal, Goal::Edit(_)) {
-        crate::migration::refuse_retired(&*context.store, &plan.stage).await?;
-    }
+    admission::refuse_retired(context, plan).await?;
     let mut gate = Gate::new(context, plan);
     if !gate.wait().await? {
         return Ok(Outcome::Held);
@@ -127,6 +125,8 @@ async fn admit_and_run<'a>(session: &'a Session<'a>, plan: &'a Plan) -> Fallible
     let blocks = blocks?;
     let run = Run::new(session, &blocks, plan, snapshot);
     admission::check_providers(&run).await?;
+    // The stage may have been handed over while this waited for approval or for its rows.
+    admission::refuse_retired(context, plan).await?;
 
     if !gate.begin(&record).await? {
         return Ok(Outcome::Held);

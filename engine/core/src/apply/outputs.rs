@@ -54,7 +54,11 @@ impl Run<'_> {
         };
         let is_stale = |name: &&String| {
             let read = config.output_dependencies(name);
-            (read.iter()).any(|block| Entry::of_block(&plan.entries, block).iter().any(changes))
+            (read.iter()).any(|block| {
+                self.entries
+                    .get(block)
+                    .is_some_and(|all| all.iter().any(changes))
+            })
         };
         let stale = Vec::from_iter(self.stored_outputs.iter().filter(is_stale));
         if !stale.is_empty() {

@@ -65,7 +65,7 @@ pub(super) async fn read(
         .into_iter()
         .map(|(name, value)| (name.into(), value.unmarked_deep()));
     let outputs = Value::object(fallbacks.chain(stored));
-    let has_moved = !migration::keepers(store, &lineage).await?.is_empty()
+    let has_moved = migration::is_imported(store, &lineage).await?
         || (backend == "local"
             && is_listed_as_imported(backends, input("config"), workspace).await);
     let outputs = Value::object([("outputs".to_owned(), outputs)]);

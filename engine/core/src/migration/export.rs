@@ -59,6 +59,12 @@ pub async fn export(
     stage: &StageId,
     options: ExportOptions,
 ) -> Result<Export, Diagnostics> {
+    if options.retire && options.partial {
+        let summary = "-retire cannot go with -partial: no tool could change what is left out";
+        let help = "Destroy or `state rm` what the export refuses, then use -retire alone.";
+        let error = Diagnostic::error("incompatible_options", summary);
+        return Err(error.with_help(help).into());
+    }
     let store = &*context.store;
     let Snapshot { rows, outputs } = store.snapshot(stage).await?;
     let history = store.history(stage).await?;
@@ -117,7 +123,7 @@ pub async fn export(
     };
     let text = serde_json::to_string_pretty(&file).expect("a state file always encodes") + "\n";
     if options.retire {
-        lineage::retire(store, stage).await?;
+        lineage::retire(store, stage, &file.lineage).await?;
     }
     Ok(Export { text, warnings })
 }

@@ -1,14 +1,20 @@
 //! The lineage and serial by which `state push` judges whether a file may replace another.
 
+use std::collections::BTreeMap;
+
+use purlin_model::object::Identity;
 use purlin_model::plan::{Edit, Goal, Lineage};
-use purlin_model::store::{HistoryEntry, Store, StoreError, StoreResult};
+use purlin_model::store::{HistoryEntry, Holder, Store, StoreError, StoreResult};
 use purlin_model::{Diagnostic, StageId};
+
+type Settings = BTreeMap<String, String>;
 
 fn setting_name(stage: &StageId) -> String {
     format!("import of {}/{}", stage.stack, stage.stage)
 }
 
-/// A setting that is not empty while the stage's objects are another tool's.
+/// A setting that is the lineage of the stage's export while its objects are another tool's, and
+/// otherwise empty.
 fn retirement(stage: &StageId) -> String {
     format!("retirement of {}/{}", stage.stack, stage.stage)
 }
@@ -22,18 +28,34 @@ pub(crate) fn settings_for(stage: &StageId, lineage: &Lineage) -> [(String, Stri
     ]
 }
 
-pub(super) async fn retire(store: &dyn Store, stage: &StageId) -> StoreResult<()> {
-    store.put_setting(&retirement(stage), "exported").await
+pub(super) async fn retire(store: &dyn Store, stage: &StageId, lineage: &str) -> StoreResult<()> {
+    store.put_setting(&retirement(stage), lineage).await
 }
 
-async fn is_retired(store: &dyn Store, stage: &StageId) -> StoreResult<bool> {
-    let setting = store.settings().await?.remove(&retirement(stage));
-    Ok(setting.is_some_and(|text| !text.is_empty()))
+fn is_retired(settings: &Settings, stage: &StageId) -> bool {
+    (settings.get(&retirement(stage))).is_some_and(|text| !text.is_empty())
+}
+
+/// The rows that hold an object, apart from those of a retired stage whose state `stage` has taken
+/// over. Any other retired stage still speaks for the tool that it was handed to.
+pub(crate) async fn holders(
+    store: &dyn Store,
+    stage: &StageId,
+    identity: &Identity,
+) -> StoreResult<Vec<Holder>> {
+    let mut holders = store.holders(identity).await?;
+    if holders.iter().any(|holder| holder.stage != *stage) {
+        let settings = store.settings().await?;
+        if let Some(own) = imported_in(&settings, stage)?.filter(|own| !own.id.is_empty()) {
+            holders.retain(|holder| settings.get(&retirement(&holder.stage)) != Some(&own.id));
+        }
+    }
+    Ok(holders)
 }
 
 /// Its rows know nothing of what the other tool has done since.
 pub(crate) async fn refuse_retired(store: &dyn Store, stage: &StageId) -> Result<(), Diagnostic> {
-    if !is_retired(store, stage).await? {
+    if !is_retired(&store.settings().await?, stage) {
         return Ok(());
     }
     let summary = format!(
@@ -54,8 +76,12 @@ pub(super) fn pull_command(name: &str, flags: &str) -> String {
 }
 
 pub(super) async fn imported(store: &dyn Store, stage: &StageId) -> StoreResult<Option<Lineage>> {
-    let setting = store.settings().await?.remove(&setting_name(stage));
-    setting.map(|text| decode(&text, stage)).transpose()
+    imported_in(&store.settings().await?, stage)
+}
+
+fn imported_in(settings: &Settings, stage: &StageId) -> StoreResult<Option<Lineage>> {
+    let setting = settings.get(&setting_name(stage));
+    setting.map(|text| decode(text, stage)).transpose()
 }
 
 /// An import that is passed over could be made a second time.
@@ -65,17 +91,35 @@ fn decode(text: &str, stage: &StageId) -> StoreResult<Lineage> {
 }
 
 /// The stages that keep the state of this lineage: they imported it, or it is their export.
-pub(crate) async fn keepers(store: &dyn Store, id: &str) -> StoreResult<Vec<StageId>> {
-    let mut keepers = Vec::new();
+async fn keepers(store: &dyn Store, id: &str) -> StoreResult<Vec<StageId>> {
+    let (settings, mut keepers) = (store.settings().await?, Vec::new());
     for stage in store.stages().await? {
-        if let Some(first) = store.history(&stage).await?.last()
-            && exported(store, first).await?.id == id
-            && !is_retired(store, &stage).await?
-        {
-            keepers.push(stage);
-        }
+        let own = match imported_in(&settings, &stage)? {
+            _ if is_retired(&settings, &stage) => continue,
+            Some(imported) if !imported.id.is_empty() => Some(imported.id),
+            _ => store.history(&stage).await?.last().map(own_lineage),
+        };
+        keepers.extend((own.as_deref() == Some(id)).then_some(stage));
     }
     Ok(keepers)
+}
+
+/// Whether a stage that is not retired has imported the state of this lineage.
+pub(crate) async fn is_imported(store: &dyn Store, id: &str) -> StoreResult<bool> {
+    let settings = store.settings().await?;
+    for stage in store.stages().await? {
+        if !is_retired(&settings, &stage)
+            && imported_in(&settings, &stage)?.is_some_and(|it| !id.is_empty() && it.id == id)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Of a stage that was never imported, given its first run.
+fn own_lineage(first: &HistoryEntry) -> String {
+    first.run.id.to_string()
 }
 
 /// Two stages with one state's objects would each delete the other's.
@@ -95,7 +139,7 @@ pub(crate) async fn refuse_second_import(
     Err(
         Diagnostic::error("already_imported", summary).with_help(format!(
             "Name the workspace on both sides: `{}`. If the two share a lineage and no object, add \
-         -shared-lineage.",
+         -allow-same-lineage.",
             pull_command(&stage.stage, "")
         )),
     )
@@ -122,7 +166,7 @@ pub(crate) async fn is_outdated(
 pub(super) async fn exported(store: &dyn Store, first: &HistoryEntry) -> StoreResult<Lineage> {
     let mut lineage = imported(store, &first.run.stage).await?.unwrap_or_default();
     if lineage.id.is_empty() {
-        lineage.id = first.run.id.to_string();
+        lineage.id = own_lineage(first);
     }
     lineage.serial = lineage.serial.saturating_add(1);
     Ok(lineage)

@@ -9,6 +9,6 @@ pub(crate) mod providers;
 pub use self::export::{Export, ExportOptions, Reader, export};
 pub use self::guard::{lockfile_for, refuse_overlooked_state};
 pub(crate) use self::lineage::{
-    is_outdated, keepers, refuse_retired, refuse_second_import, settings_for,
+    holders, is_imported, is_outdated, refuse_retired, refuse_second_import, settings_for,
 };
 pub(crate) use providers::only_provider;

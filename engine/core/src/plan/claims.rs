@@ -145,7 +145,7 @@ fn spare(
     }
     if !is_planned && (entry.has_old_generations() || !can_hand_over) {
         let summary = format!("{seeker} describes the object of {address}, but is not selected");
-        let error = Diagnostic::problem("shared_object", summary).with_help("Select it too.");
+        let error = Diagnostic::problem("unsafe_selection", summary).with_help("Select it too.");
         let problem = Obstacle::Problem(error.about(address).into());
         return problems::set_aside(entry, Work::Blocked(problem));
     }

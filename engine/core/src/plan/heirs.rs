@@ -50,7 +50,7 @@ pub(super) async fn assign(
         let heir = match takers.get(&identity) {
             Some(taker) => Some(here(taker)),
             None => {
-                let holders = planner.session.context.store.holders(&identity).await?;
+                let holders = planner.session.holders(&identity).await?;
                 let mut elsewhere = holders
                     .into_iter()
                     .filter(|h| h.stage != *planner.session.stage);

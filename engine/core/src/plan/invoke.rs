@@ -26,7 +26,7 @@ pub(super) fn check_request(
         (Some(address), true) if !steers => address,
         _ => {
             let summary = "-invoke plans one action, and takes no option that is about resources";
-            return Err(Diagnostic::error("conflicting_options", summary)
+            return Err(Diagnostic::error("incompatible_options", summary)
                 .with_help("Remove the other options."));
         }
     };

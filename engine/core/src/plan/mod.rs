@@ -249,7 +249,7 @@ async fn run_stages<'a, R>(
     let restoration = restoration.renamed(session.config, &blocks, outline, &rows)?;
     let still_marked = destinations::still_marked(&rows, outline);
     let create_first = ordering::create_first_blocks(&blocks, &rows);
-    readiness::require_credentials(session, &blocks, options, &selection, &rows).await?;
+    readiness::require_credentials(session, &blocks, options, &selection, &renames, &rows).await?;
     let identified = match options.converges() {
         true => unfinished::identify(session, &blocks, outline, &mut rows).await?,
         false => BTreeSet::new(),

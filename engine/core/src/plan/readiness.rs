@@ -7,6 +7,7 @@ use purlin_model::plan::Goal;
 use purlin_model::{Diagnostic, Diagnostics};
 
 use super::Rows;
+use super::moves::Renames;
 use super::selection::Selection;
 use crate::PlanOptions;
 use crate::blocks::Blocks;
@@ -87,6 +88,7 @@ pub(super) async fn require_credentials(
     blocks: &Blocks<'_>,
     options: &PlanOptions,
     selection: &Selection,
+    renames: &Renames,
     rows: &Rows,
 ) -> Result<(), Diagnostics> {
     let providers = session.config.providers().iter();
@@ -110,7 +112,7 @@ pub(super) async fn require_credentials(
     for (address, row) in rows.iter().filter(|(a, _)| selection.covers(a)) {
         // A declared current generation is reached through its block, which is checked above.
         let declared = options.converges() && blocks.get(&address.resource).is_some();
-        let retained = match session.config.removal_destroys(&address.resource) {
+        let retained = match renames.removal_destroys(session.config, address) {
             Some(destroys) => !destroys,
             None => row.generations().take(1).any(|g| g.protection.retain),
         };

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use purlin_model::plan::{Edit, Goal};
+use purlin_model::plan::Goal;
 use purlin_model::{Address, Diagnostic, Diagnostics};
 
 use super::Rows;
@@ -65,30 +65,13 @@ async fn origins(
     let history = store.history(stage).await?;
     let mut origins = BTreeMap::new();
     for later in history.iter().rev().filter(|entry| entry.version > version) {
-        let Some(stored) = store.plan(later.run.plan).await? else {
-            if later.run.goal == Goal::Edit(Edit::Move) {
-                session.report(forgotten_move(later.version));
-            }
-            continue;
-        };
-        // Moves are a run's first write, so one that wrote nothing made none.
-        let moves = &stored.plan.moves;
-        if moves.is_empty() || store.changes(stage, later.version).await?.is_empty() {
-            continue;
-        }
-        let arriving = Vec::from_iter(moves.iter().map(|(to, from)| {
+        let changes = store.changes(stage, later.version).await?.into_iter();
+        let moves = changes.filter_map(|change| Some((change.address, change.moved_from?)));
+        let arriving = Vec::from_iter(moves.map(|(to, from)| {
             let origin = origins.insert(from.clone(), None);
-            (to.clone(), origin.unwrap_or_else(|| Some(from.clone())))
+            (to, origin.unwrap_or(Some(from)))
         }));
         origins.extend(arriving);
     }
     Ok(origins)
-}
-
-fn forgotten_move(version: u64) -> Diagnostic {
-    let summary =
-        format!("the `state mv` of version {version} is not undone, since its plan is gone");
-    Diagnostic::warning("rename_not_undone", summary).with_help(
-        "`purlin history` shows what it moved. Move that back first, or the rollback deletes it.",
-    )
 }

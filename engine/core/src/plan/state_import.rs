@@ -32,7 +32,7 @@ pub struct ImportRequest {
     /// Drop the rows that the stage has, and keep their objects.
     pub replace: bool,
     /// Import it although another stage keeps a state of the same lineage.
-    pub shared_lineage: bool,
+    pub allow_same_lineage: bool,
 }
 
 /// Configures providers, and reads the data sources that they need. Reads no managed object.
@@ -52,7 +52,7 @@ pub async fn plan_import(
         serial: file.serial,
         from_opentofu: objects.keys().any(is_opentofus),
     };
-    if !request.shared_lineage {
+    if !request.allow_same_lineage {
         migration::refuse_second_import(&*context.store, stage, &lineage).await?;
     }
     if !(request.replace || before.rows.is_empty()) {

@@ -161,10 +161,7 @@ impl<'w> Walk<'w> {
             false => {
                 let mut decisions = Vec::new();
                 for batch in &batches {
-                    match self.plan_batch(batch).await? {
-                        first if decisions.is_empty() => decisions = first,
-                        more => decisions.extend(more),
-                    }
+                    decisions.extend(self.plan_batch(batch).await?);
                 }
                 decisions
             }

@@ -111,10 +111,23 @@ impl Governance<'_> {
 
     /// Every stack's requests, newest first.
     pub async fn requests(self) -> Result<Vec<Standing>, Diagnostic> {
+        self.requests_where(|_| true).await
+    }
+
+    /// Reads the plans and stages of only the requests that are `wanted`.
+    pub async fn requests_where(
+        self,
+        wanted: impl Fn(&ApprovalRequest) -> bool,
+    ) -> Result<Vec<Standing>, Diagnostic> {
         let store = self.store.governance();
         let (policy, now) = (store.policy().await?, self.clock.now());
         let (mut all, mut stages) = (Vec::new(), BTreeMap::new());
-        for (request, applied_by) in store.requests().await? {
+        for (request, applied_by) in store
+            .requests()
+            .await?
+            .into_iter()
+            .filter(|(it, _)| wanted(it))
+        {
             let mut standing = standing(request, &policy, now);
             if applied_by.is_some() {
                 standing.status = ApprovalStatus::Applied;

@@ -17,8 +17,9 @@ use std::sync::Arc;
 
 use purlin_lang::{Config, Evaluation, ProviderFunctions, Surroundings};
 use purlin_model::event::Event;
+use purlin_model::object::Identity;
 use purlin_model::provider::Provider;
-use purlin_model::store::StoreError;
+use purlin_model::store::{Holder, StoreError, StoreResult};
 use purlin_model::{Address, Diagnostic, Diagnostics, Path, ProviderSource, StageId, Value};
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 use uuid::Uuid;
@@ -145,6 +146,11 @@ impl<'a> Session<'a> {
     /// store.
     pub fn width(&self) -> usize {
         self.context.limits.parallelism.get().saturating_mul(2) + 256
+    }
+
+    /// The rows, in any stage, whose claim on an object this stage must respect.
+    pub async fn holders(&self, identity: &Identity) -> StoreResult<Vec<Holder>> {
+        crate::migration::holders(&*self.context.store, self.stage, identity).await
     }
 
     pub fn new_id<T: From<Uuid>>(&self) -> T {

@@ -79,7 +79,7 @@ fn a_request_that_cannot_be_one_call_is_refused() {
         (
             "-invoke=action.t_job.go -force",
             action("t_job", "1"),
-            "conflicting_options",
+            "incompatible_options",
         ),
         (
             "-invoke=action.t_job.go",

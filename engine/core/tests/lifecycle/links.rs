@@ -173,7 +173,7 @@ fn a_replacement_does_not_delete_the_object_that_another_address_asks_for() {
     let config = r#"A { name = "y" }; B { name = "x" }"#;
     w.attempt(config).planned("A blocked, B problem");
     let run = w.flags("-target=A").attempt(config);
-    run.failed("shared_object", "A");
+    run.failed("unsafe_selection", "A");
     assert_eq!(w.objects(), ["x"]);
 }
 

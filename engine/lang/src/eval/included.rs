@@ -112,7 +112,7 @@ fn check_names(expr: &Expr, values: &Fields) -> Outcome<()> {
             && !values.contains_key(name)
         {
             let message = format!("the template's variables do not include {name:?}");
-            let fault = Fault::new("unknown_reference", span, message);
+            let fault = Fault::new("undeclared_reference", span, message);
             faults.push(
                 fault.help("Pass it in the second argument, or write $${ for the plain text."),
             );

@@ -171,11 +171,5 @@ fn cycle(config: &Config, group: &[(usize, Vertex)]) -> Fault {
             count - MOST_NAMED
         ),
     };
-    let only_locals = group.iter().all(|(_, v)| matches!(v, Vertex::Local(_)));
-    let code = if only_locals {
-        "local_cycle"
-    } else {
-        "value_cycle"
-    };
-    Fault::new(code, spans[0], message).help("Remove one of the references.")
+    Fault::new("value_cycle", spans[0], message).help("Remove one of the references.")
 }

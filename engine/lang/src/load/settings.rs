@@ -103,7 +103,7 @@ impl Loader {
     pub(super) fn purlin(&mut self, block: Block) {
         if !self.is_root() {
             let message = "this `purlin` block has no effect, since it is not in the root module";
-            let fault = Fault::new("settings_ignored", block.header(), message);
+            let fault = Fault::new("purlin_block_ignored", block.header(), message);
             return self.faults.push(fault.warning());
         }
         self.labels(&block, []);

@@ -146,7 +146,7 @@ fn all_faults_come_at_once_in_order() {
         locals { b = local.a }
         locals { c = word }"#;
     let expected = "undeclared_reference@1 duplicate_declaration@2 invalid_reference@3 invalid_reference@3 \
-        undeclared_reference@4 missing_argument@5 unknown_argument@6 local_cycle@7 invalid_reference@9";
+        undeclared_reference@4 missing_argument@5 unknown_argument@6 value_cycle@7 invalid_reference@9";
     assert_eq!(load_codes(text).join(" "), expected);
 }
 

@@ -35,7 +35,7 @@ pub struct RecentPlan {
 }
 
 /// An Apply that was not refused.
-struct Order {
+struct Admitted {
     stored: StoredPlan,
     /// Still parsed, if the plan is the one just made.
     config: Option<Arc<Config>>,
@@ -92,7 +92,7 @@ async fn admit(
     engine: &Engine,
     user: &User,
     request: pb::ApplyRequest,
-) -> Result<Order, Diagnostic> {
+) -> Result<Admitted, Diagnostic> {
     let id: PlanId = request::id(&request.plan_id, "plan")?;
     let caller = request::caller(request.caller)?;
     engine.is_remote(&caller)?;
@@ -119,7 +119,7 @@ async fn admit(
             return Err(governance.refuse(entry, ATTEMPT, error).await);
         }
     };
-    Ok(Order {
+    Ok(Admitted {
         stored,
         config,
         caller,
@@ -133,7 +133,7 @@ async fn admit(
     })
 }
 
-async fn apply(run: &Run, order: Order) -> Result<Outcome, Diagnostics> {
+async fn apply(run: &Run, order: Admitted) -> Result<Outcome, Diagnostics> {
     let plan = order.stored.plan.clone();
     let result = carry_out(run, order).await;
     let code = match &result {
@@ -165,7 +165,7 @@ async fn note_if_refused(run: &Run, plan: &Plan, code: &str) -> Result<(), Diagn
     Ok((store.record(entry.with("attempt", ATTEMPT).with("error", code))).await?)
 }
 
-async fn carry_out(run: &Run, order: Order) -> Result<Outcome, Diagnostics> {
+async fn carry_out(run: &Run, order: Admitted) -> Result<Outcome, Diagnostics> {
     let (state, stored, mut caller) = (run.engine.state()?, &order.stored, order.caller);
     let is_recent = order.config.is_some();
     let configuration = match order.config {

@@ -63,7 +63,7 @@ pub async fn remove(
         return Ok(pb::RemoveEnvironmentResponse {});
     }
     let summary = format!("{name} is not set for that phase");
-    Err(Diagnostic::error("variable_missing", summary)
+    Err(Diagnostic::error("environment_variable_not_found", summary)
         .with_help("`purlin env list` shows each variable, and any -phase that it has."))
 }
 

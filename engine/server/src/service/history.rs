@@ -1,6 +1,5 @@
 //! ListHistory.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -49,10 +48,10 @@ impl Reader {
             return Ok(None);
         };
         let changes = self.store.changes(&entry.run.stage, entry.version).await?;
+        let mut version = state::history(&entry, &changes);
         let Some(stored) = self.plan(entry.run.plan).await? else {
-            return Ok(Some(state::history(&entry, &changes, &BTreeMap::new())));
+            return Ok(Some(version));
         };
-        let mut version = state::history(&entry, &changes, &stored.plan.moves);
         version.rollback_version = rollback::version_of(&stored);
         if let Some(id) = self.configuration_before(&entry) {
             self.earlier = self.plan(id).await?;

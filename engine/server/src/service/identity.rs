@@ -53,11 +53,11 @@ pub async fn revoke_token(
 ) -> Result<pb::RevokeTokenResponse, Diagnostic> {
     use ApprovalStatus::{Approved, Pending};
     let token = accounts(engine)?.revoke(&by.id, &request.id).await?;
-    let mut signed = governing::of(engine, by)?.requests().await?;
-    signed.retain(|one| {
-        let mut decisions = one.request.decisions.iter();
-        matches!(one.status, Pending | Approved) && decisions.any(|made| made.by == token.user)
-    });
+    let governance = governing::of(engine, by)?;
+    let signed =
+        governance.requests_where(|it| it.decisions.iter().any(|made| made.by == token.user));
+    let mut signed = signed.await?;
+    signed.retain(|one| matches!(one.status, Pending | Approved));
     Ok(pb::RevokeTokenResponse {
         summary: Some(identity::token(&token, status_of(&token))),
         signed_plan_ids: Vec::from_iter(signed.iter().map(|one| one.request.plan.to_string())),

@@ -40,7 +40,7 @@ pub async fn plan_import(
         variables,
         file: import.file,
         replace: import.force,
-        shared_lineage: import.shared_lineage,
+        allow_same_lineage: import.allow_same_lineage,
     };
     let plan = purlin_core::plan_import(&context, configuration.source(), request).await?;
     planning::keep_edit(run, &context, plan, configuration.config.policies()).await

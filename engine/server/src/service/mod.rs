@@ -128,8 +128,7 @@ impl Engine {
     }
 
     pub async fn stage_of_plan(&self, id: PlanId) -> Result<Option<StageId>, Diagnostic> {
-        let subject = self.state()?.disk.subject_of_plan(id).await?;
-        Ok(subject.map(|(stage, _)| stage))
+        Ok(self.state()?.disk.stage_of_plan(id).await?)
     }
 
     /// `subject` is what only a shared engine keeps, and `instead` what to do on a local one.

@@ -23,7 +23,6 @@ pub enum Task {
 
 pub struct Planning {
     pub options: PlanOptions,
-    pub rollback_version: u64,
     pub start_fresh: bool,
     pub stop_at_questions: bool,
 }
@@ -51,7 +50,6 @@ pub async fn admit(
     }
     let planning = Planning {
         options,
-        rollback_version: sent.rollback_version,
         start_fresh: sent.start_fresh,
         stop_at_questions: sent.stop_at_questions,
     };

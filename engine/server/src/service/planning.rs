@@ -135,7 +135,7 @@ pub async fn plan(
     let phase = rehearsal.is_none().then_some(Phase::Plan);
     let mut scope = run.enter(order.scope, phase).await?;
     let (state, mut options) = (run.engine.state()?, planning.options);
-    let (version, sent) = (planning.rollback_version, order.variables);
+    let (version, sent) = (options.rollback_version, order.variables);
     let Loaded {
         configuration,
         variables,

@@ -73,6 +73,7 @@ pub async fn list_rows(
     let (state, stage) = locate_state(engine, request.scope.clone()).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let mut rows = Vec::from_iter(state.store.snapshot(&stage).await?.rows);
+    rows.retain(|(address, _)| prefixes.is_empty() || prefixes.iter().any(|p| p.covers(address)));
     if request.with_values {
         let shown = Vec::from_iter(rows.iter_mut().map(|(_, stored)| &mut stored.row));
         sensitivity::mark(engine, request.scope, shown).await?;
@@ -80,9 +81,6 @@ pub async fn list_rows(
     rows.sort_by(|(a, _), (b, _)| a.listing_order(b));
     let rows = rows
         .into_iter()
-        .filter(move |(address, _)| {
-            prefixes.is_empty() || prefixes.iter().any(|p| p.covers(address))
-        })
         .map(move |(address, stored)| match request.with_values {
             true => state::row(&address, &stored.row, sensitive),
             false => state::row_summary(&address, &stored.row),
@@ -130,7 +128,12 @@ pub async fn get_outputs(
     let (state, stage) = locate_state(engine, request.scope).await?;
     let sensitive = Sensitive::revealed_if(request.reveal_sensitive);
     let outputs = state.store.outputs(&stage).await?;
-    if outputs.is_empty() && !request.allow_missing && state.store.history(&stage).await?.is_empty()
+    if outputs.is_empty()
+        && !request.allow_missing
+        && state.store.history(&stage).await?.is_empty()
+        && !super::stages::created(&*state.store)
+            .await?
+            .contains(&stage)
     {
         let summary = format!("nothing has been applied to {stage}");
         return Err(Diagnostic::error("stage_not_found", summary)

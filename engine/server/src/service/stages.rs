@@ -93,7 +93,7 @@ async fn contents(
     )
 }
 
-async fn created(store: &dyn Store) -> Result<BTreeSet<StageId>, Diagnostic> {
+pub async fn created(store: &dyn Store) -> Result<BTreeSet<StageId>, Diagnostic> {
     let settings = store.settings().await?;
     let created = settings.iter().filter_map(|(name, value)| {
         let (stack, stage) = name.strip_prefix(SETTING)?.split_once('/')?;

@@ -59,18 +59,15 @@ fn made_by(origin: &Origin, made: &Value, sensitive: Sensitive) -> pb::Generatio
 }
 
 /// `moves` are as in a plan.
-pub fn history(
-    entry: &HistoryEntry,
-    changes: &[RowChange],
-    moves: &BTreeMap<Address, Address>,
-) -> pb::ListHistoryResponse {
-    let destinations = BTreeMap::from_iter(moves.iter().map(|(to, from)| (from, to)));
+pub fn history(entry: &HistoryEntry, changes: &[RowChange]) -> pb::ListHistoryResponse {
+    let moves = (changes.iter()).filter_map(|it| Some((it.moved_from.as_ref()?, &it.address)));
+    let destinations = BTreeMap::from_iter(moves);
     let change = |change: &RowChange| pb::list_history_response::RowChange {
         address: change.address.to_string(),
         action: plan::action(change.action).into(),
         delete_first: change.delete_first,
         status: change.status.map(status).unwrap_or_default().into(),
-        moved_from: text_or_empty(moves.get(&change.address)),
+        moved_from: text_or_empty(change.moved_from.as_ref()),
         moved_to: text_or_empty(destinations.get(&change.address)),
     };
     pb::ListHistoryResponse {

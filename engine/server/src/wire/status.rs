@@ -24,7 +24,7 @@ fn code_of(code: &str) -> Code {
         "stack_required" | "conflicting_answers" => Code::InvalidArgument,
         "reserved_variable" | "limit_exceeded" => Code::InvalidArgument,
         _ if code.starts_with("invalid_") => Code::InvalidArgument,
-        "not_in_state" | "bundle_missing" | "secret_missing" | "variable_missing" => Code::NotFound,
+        "not_in_state" | "bundle_missing" | "secret_missing" => Code::NotFound,
         _ if code.ends_with("_not_found") => Code::NotFound,
         _ if code.starts_with("too_many_") => Code::ResourceExhausted,
         "engine_stopping" | "issuer_unreachable" => Code::Unavailable,

@@ -352,6 +352,7 @@ async fn changes_show_where_a_run_left_each_row(store: &mut Subject) {
         address: address(name),
         action,
         delete_first: false,
+        moved_from: None,
         status,
     };
     let expected = vec![

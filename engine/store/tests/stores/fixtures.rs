@@ -154,6 +154,7 @@ pub fn write(address: Address, expected: Option<Version>, row: Option<Row>) -> T
             row,
             action,
             delete_first: false,
+            moved_from: None,
         }],
         ..Transaction::default()
     }

@@ -55,7 +55,7 @@ class Service:
         except NotYetKnown as unknown:
             name = str(unknown) or "a binding"
             summary = f"the provider needs {name}, which is not yet known"
-            cx._diagnostics.append(diagnostic(Error("input_not_yet_known", summary)))
+            cx._diagnostics.append(diagnostic(Error("input_unknown", summary)))
         except NoAnswer as doubt:
             if call.changes:
                 raise
@@ -127,7 +127,7 @@ class Service:
         with self._lock:
             instance = self._instances.get(subject.provider_instance)
             if instance is None:
-                raise Error("not_configured", "the provider was stopped, or never configured")
+                raise Error("provider_not_configured", "the provider was stopped, or never configured")
             instance.running.add(cx)
         cx._config = instance.config
         try:
