@@ -352,7 +352,10 @@ fn a_version_in_history() {
             change(Action::Create, RowStatus::Creating),
             change(Action::Delete, RowStatus::Unspecified),
             change(Action::Adopt, RowStatus::Updated),
-            change(Action::Noop, RowStatus::Unspecified),
+            RowChange {
+                moved_to: "thing.b".into(),
+                ..change(Action::Noop, RowStatus::Unspecified)
+            },
         ],
         ..ListHistoryResponse::default()
     };
