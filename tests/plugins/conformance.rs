@@ -114,10 +114,8 @@ fn a_sound_provider_passes_every_rule_and_each_has_a_flaw_and_is_documented() {
     let rules = BTreeSet::from_iter(RULES.iter().map(ToString::to_string));
     let output = output.succeeded().never_says("\"status\":\"not_");
     assert_eq!(rules_that_are("passed", &output), rules);
-    let guide = include_str!("../../docs/guides/releasing-a-provider.md");
-    assert!(guide.contains("engine/core/src/conformance/rules.rs"));
-    let list = include_str!("../../engine/core/src/conformance/rules.rs");
-    assert!(rules.iter().all(|rule| list.contains(&format!("{rule:?}"))));
+    let page = include_str!("../../docs/reference/conformance.md");
+    assert!((rules.iter()).all(|rule| page.contains(&format!("| `{rule}` |"))));
     assert_nothing_is_left(&sandbox);
 }
 
