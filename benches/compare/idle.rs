@@ -7,6 +7,10 @@ use purlin_sdk::{
     Block, Context, Delete, Deletion, Provider, Reconcile, Resource, Result, State, resource,
 };
 
+// As the engine and the bridge have. The system's would be a good part of what this plugin does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How many milliseconds each create takes.
 pub const WAIT_VARIABLE: &str = "IDLE_WAIT_MS";
 
