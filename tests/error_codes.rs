@@ -386,7 +386,7 @@ impl Found {
             let path = format!("{folder}{name}");
             let is_source = name.ends_with(".rs") || name.ends_with(".py");
             if name.starts_with('.')
-                || ["fixtures.rs", "fuzz", "target", "tests", "tests.rs"].contains(&&*name)
+                || ["fixtures.rs", "target", "tests", "tests.rs"].contains(&&*name)
             {
                 continue;
             } else if entry.file_type().unwrap().is_dir() {

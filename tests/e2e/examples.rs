@@ -1,9 +1,30 @@
 //! The examples, each from a copy.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::fixtures::{example, examples_folder, planned, text};
+
+/// `cargo install --git URL` looks in every folder that is not hidden, and refuses to choose.
+#[test]
+fn only_the_root_package_has_binaries() {
+    fn search(folder: &Path, found: &mut Vec<PathBuf>) {
+        if let Ok(manifest) = fs::read_to_string(folder.join("Cargo.toml")) {
+            let has = |path| folder.join(path).exists();
+            let has_binaries = manifest.contains("[[bin]]") || has("src/main.rs") || has("src/bin");
+            found.extend(has_binaries.then(|| folder.to_owned()));
+        }
+        for entry in fs::read_dir(folder).unwrap().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if entry.file_type().unwrap().is_dir() && !name.starts_with('.') && name != "target" {
+                search(&entry.path(), found);
+            }
+        }
+    }
+    let (root, mut found) = (Path::new(env!("CARGO_MANIFEST_DIR")), Vec::new());
+    search(root, &mut found);
+    assert_eq!(found, [root]);
+}
 
 #[test]
 fn every_example_applies_settles_and_leaves_nothing() {
