@@ -127,7 +127,8 @@ class Service:
         with self._lock:
             instance = self._instances.get(subject.provider_instance)
             if instance is None:
-                raise Error("provider_not_configured", "the provider was stopped, or never configured")
+                summary = "the provider was stopped, or never configured"
+                raise Error("provider_not_configured", summary)
             instance.running.add(cx)
         cx._config = instance.config
         try:
